@@ -1,0 +1,1 @@
+"""Multitask symbolic regression and classification."""

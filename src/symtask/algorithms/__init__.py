@@ -1,0 +1,1 @@
+"""The searches. Each one cuts its work into jobs for the run loop."""

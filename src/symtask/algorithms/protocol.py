@@ -1,0 +1,60 @@
+"""What the run loop asks of an algorithm, and what an algorithm gives back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeAlias
+
+from symtask.arrays import Floats
+from symtask.expressions.program import Program
+from symtask.tasks.dataset import Dataset
+
+# A pure, picklable function of the data that lasts a fraction of a second.
+Job: TypeAlias = Callable[[Sequence[Dataset]], Any]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The checked options that decide which formulas a search finds."""
+
+    seed: int
+    operators: tuple[int, ...] | None = None  # opcodes; None leaves the choice to the algorithm
+    max_size: int | None = None
+    share: str = "auto"
+
+
+@dataclass(frozen=True)
+class Front:
+    """One task's formulas from simplest to most accurate, over the names in `Dataset.inputs`."""
+
+    programs: tuple[Program, ...]
+    chosen: int
+
+
+@dataclass(frozen=True)
+class Findings:
+    fronts: tuple[Front, ...]  # one for each dataset, in order
+    transfer: Floats | None = None  # [receiver, donor]: how much the donor helped
+    history: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # columns of a table
+
+
+class Run(Protocol):
+    """The state of one search. An epoch is `plan`, its jobs in any order, then `merge`."""
+
+    def plan(self) -> Sequence[Job]:
+        """The next epoch's jobs, whatever the budget and thread count; none once there is nothing to gain."""
+
+    def merge(self, outcomes: Sequence[Any]) -> None:
+        """Take in what the jobs returned, in the order of `plan`."""
+
+    def progress(self) -> float:
+        """The work done so far as a share of the default budget; the loop stops when it reaches `effort`."""
+
+    def finishing_cost(self) -> float:
+        """What `finish` would take now, in the units of `progress`, so that a time limit can cover it."""
+
+    def finish(self) -> Findings:
+        """The best formulas so far. It leaves the state as it is, so the run can go on."""
+
+
+class Algorithm(Protocol):
+    def start(self, datasets: Sequence[Dataset], settings: Settings) -> Run: ...

@@ -1,0 +1,1 @@
+"""Formulas as data: build, evaluate, differentiate, bound, simplify, parse and print them."""

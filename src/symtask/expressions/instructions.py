@@ -1,0 +1,124 @@
+"""One operator applied along a run of rows. Operands are addresses of whole vectors.
+
+An operand's `step` is VECTOR_BYTES, or 0 for a single vector that stands for every row.
+"""
+
+import math
+
+from symtask.expressions.elementary import angle, cos, exp, log, sin, tanh
+from symtask.expressions.lanes import (
+    VECTOR_BYTES,
+    Lanes,
+    absolute,
+    copy_sign,
+    first_lane,
+    is_nan,
+    is_zero,
+    libm_pow,
+    load,
+    negate,
+    splat,
+    sqrt,
+    store,
+    where,
+)
+from symtask.expressions.operators import (
+    ABS,
+    ACOS,
+    ADD,
+    ATAN,
+    COS,
+    DIV,
+    EXP,
+    LOG,
+    MAX,
+    MIN,
+    MUL,
+    NEG,
+    PDIV,
+    POW,
+    SIN,
+    SQRT,
+    SQUARE,
+    STEP,
+    SUB,
+    TAN,
+    TANH,
+)
+from symtask.jit import inlined, linked
+
+# Each product adds half an ulp, so higher powers go to the C library.
+LARGEST_MULTIPLIED_POWER = 6
+
+
+@inlined
+def rare_operator(op: int, x: Lanes, y: Lanes) -> Lanes:
+    if op == POW:
+        return libm_pow(x, y)
+    if op in (MIN, MAX):
+        return where((x < y if op == MIN else x > y) | is_nan(x), x, y)
+    if op == PDIV:
+        return where(is_zero(y), 1.0, x / y)
+    if op == ABS:
+        return absolute(x)
+    if op == NEG:
+        return negate(x)
+    if op == STEP:
+        return where(x >= 0.0, 1.0, where(x < 0.0, 0.0, x))
+    if op == TANH:
+        return tanh(x)
+    if op == TAN:
+        return sin(x) / cos(x)
+    rise, run = absolute(x), splat(1.0)
+    if op != ATAN:
+        run = sqrt((1.0 - x) * (1.0 + x))
+    if op == ACOS:
+        rise, run = run, rise
+    magnitude = angle(rise, run)
+    return where(x < 0.0, math.pi - magnitude, magnitude) if op == ACOS else copy_sign(magnitude, x)
+
+
+@inlined
+def is_small_power(exponent: float) -> bool:
+    return 1 <= exponent <= LARGEST_MULTIPLIED_POWER and exponent == int(exponent)
+
+
+@linked
+def apply(op: int, out: int, vectors: int, a: int, a_step: int, b: int, b_step: int) -> None:
+    """Write `a op b` to `out`, which may be an operand. A unary operator gets its operand as both."""
+    if op == ADD:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, load(a + i * a_step) + load(b + i * b_step))
+    elif op == SUB:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, load(a + i * a_step) - load(b + i * b_step))
+    elif op in (MUL, SQUARE):
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, load(a + i * a_step) * load(b + i * b_step))
+    elif op == DIV:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, load(a + i * a_step) / load(b + i * b_step))
+    elif op == SQRT:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, sqrt(load(a + i * a_step)))
+    elif op == EXP:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, exp(load(a + i * a_step)))
+    elif op == LOG:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, log(load(a + i * a_step)))
+    elif op == SIN:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, sin(load(a + i * a_step)))
+    elif op == COS:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, cos(load(a + i * a_step)))
+    elif op == POW and b_step == 0 and is_small_power(first_lane(load(b))):
+        for i in range(vectors):
+            product = base = load(a + i * a_step)
+            for _ in range(1, int(first_lane(load(b)))):
+                product = product * base
+            store(out + i * VECTOR_BYTES, product)
+    else:
+        for i in range(vectors):
+            store(out + i * VECTOR_BYTES, rare_operator(op, load(a + i * a_step), load(b + i * b_step)))

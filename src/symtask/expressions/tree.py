@@ -1,0 +1,57 @@
+"""An expression as an immutable tree."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, TypeAlias
+
+from symtask.expressions.operators import SQUARE, STEP
+
+
+class Number(NamedTuple):
+    value: float
+
+
+class Symbol(NamedTuple):
+    """An input column, a named intermediate or a named constant."""
+
+    name: str
+
+
+class Call(NamedTuple):
+    op: int
+    args: tuple[Expr, ...]
+
+
+Expr: TypeAlias = Number | Symbol | Call
+
+
+def call(op: int, *args: Expr) -> Call:
+    return Call(op, args)
+
+
+def postorder(expr: Expr) -> Iterator[Expr]:
+    """Every node, operands before their operator and from left to right."""
+    pending, nodes = [expr], []
+    while pending:
+        node = pending.pop()
+        nodes.append(node)
+        if isinstance(node, Call):
+            pending.extend(node.args)
+    return reversed(nodes)
+
+
+def size(expr: Expr) -> int:
+    """The nodes of the printed text, where `x**2` and `heaviside(x, 1)` each hold a number too."""
+    return sum(2 if isinstance(node, Call) and node.op in (SQUARE, STEP) else 1 for node in postorder(expr))
+
+
+def symbols(expr: Expr) -> list[str]:
+    """The names that the expression reads, each once, from left to right."""
+    return list(dict.fromkeys(node.name for node in postorder(expr) if isinstance(node, Symbol)))
+
+
+def substitute(expr: Expr, replacements: Mapping[str, Expr]) -> Expr:
+    if isinstance(expr, Call):
+        return Call(expr.op, tuple(substitute(arg, replacements) for arg in expr.args))
+    return replacements.get(expr.name, expr) if isinstance(expr, Symbol) else expr

@@ -1,0 +1,1 @@
+"""From users' tables to the numeric tasks that algorithms search."""
