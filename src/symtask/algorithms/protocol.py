@@ -28,6 +28,9 @@ class Front:
 
     programs: tuple[Program, ...]
     chosen: int
+    # How a classifier's outputs give a class. "logit": one output for each class but the first, its log
+    # odds against the first. "threshold": one output, and the second of two classes from 0.5 up.
+    link: str = "logit"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What Python users call: options, the run loop, results and estimators."""

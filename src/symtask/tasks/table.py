@@ -1,0 +1,91 @@
+"""Whatever users pass as X, seen as named columns of equal length."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from symtask.errors import InputError, suggestion
+
+# A one-dimensional NumPy array or a pandas Series.
+Cells: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Mapping[str, Cells]
+    rows: int
+    named: bool  # otherwise the columns are called x0, x1, ...
+
+    def take(self, rows: Any) -> "Table":
+        return Table({name: cells.take(rows) for name, cells in self.columns.items()}, len(rows), self.named)
+
+
+def as_table(X: Any) -> Table:
+    """From a pandas or Polars frame, a mapping of names to columns, a Series or an array."""
+    if isinstance(X, Table):
+        return X
+    if isinstance(X, pd.Series):
+        X = X.to_frame()
+    if isinstance(X, pd.DataFrame):
+        named = not X.columns.equals(pd.RangeIndex(X.shape[1])) if X.columns.dtype.kind == "i" else True
+        return _table(X.items(), len(X), named)
+    if isinstance(X, Mapping) or hasattr(X, "columns"):
+        columns = [(name, as_cells(X[name], f"Column {name!r}")) for name in getattr(X, "columns", X)]
+        lengths = sorted({len(cells) for _, cells in columns}) or [0]
+        if len(lengths) > 1:
+            raise InputError(f"The columns differ in length, from {lengths[0]} to {lengths[-1]} rows.")
+        return _table(columns, lengths[0], True)
+    array = _array(X, "X")
+    if array.ndim not in (1, 2):
+        raise InputError(f"X must be a dense table of rows and columns, not of {array.ndim} dimensions.")
+    return _table(enumerate([array] if array.ndim == 1 else array.T), len(array), False)
+
+
+def as_cells(values: Any, what: str) -> Cells:
+    if isinstance(values, pd.Series | pd.Categorical):
+        return pd.Series(values)
+    if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
+        return values.iloc[:, 0]
+    array = np.atleast_1d(_array(values, what))
+    if array.shape[1:] not in ((), (1,)):
+        raise InputError(f"{what} must be one column, but its shape is {array.shape}.")
+    return array.reshape(-1)
+
+
+def _array(values: Any, what: str) -> Any:
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), None, values.data)
+    try:
+        return np.asarray(values)
+    except ValueError:
+        raise InputError(f"{what} has rows of different lengths.") from None
+
+
+def _table(columns: Iterable[tuple[Any, Cells]], rows: int, named: bool) -> Table:
+    pairs = [(str(name).strip() if named else f"x{name}", cells) for name, cells in columns]
+    if len(dict(pairs)) < len(pairs):
+        [(name, count)] = Counter(name for name, _ in pairs).most_common(1)
+        raise InputError(f"{count} columns are called {name!r}; give each its own name.")
+    return Table(dict(pairs), rows, named)
+
+
+def folded(name: str) -> str:
+    return " ".join(name.split()).casefold()
+
+
+def column_named(name: str, names: Collection[str], taken: Collection[str] = ()) -> str:
+    """The one of `names` that is meant, letter case and spaces aside. Those `taken` mean only themselves."""
+    if name in names:
+        return name
+    free = [other for other in names if other not in taken]
+    matches = [other for other in free if folded(other) == folded(name)]
+    rivals = [
+        other for other in taken if other not in names and other != name and folded(other) == folded(name)
+    ]
+    if len(matches) != 1 or rivals:
+        raise InputError(f"There is no column {name!r}{suggestion(name, free)}")
+    return matches[0]

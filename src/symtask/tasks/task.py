@@ -1,0 +1,26 @@
+"""A task as users state it."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+KINDS = ("regression", "classification")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Something to predict, `y`, and the table `X` to predict it from. Rows are matched by position.
+
+    `kind` is "regression" or "classification". A `sample_weight` of 2 counts a row twice.
+    `group` names a column of `X`: the rows of each of its values become a task of their own.
+    """
+
+    name: str
+    X: Any
+    y: Any
+    _: KW_ONLY
+    kind: str = "regression"
+    sample_weight: Any = None
+    group: str | int | None = None
+
+    def __repr__(self) -> str:
+        return f"Task({self.name!r}, kind={self.kind!r})"
