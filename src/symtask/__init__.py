@@ -4,6 +4,13 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from symtask.algorithms.papers.dulava_methods import MFO as MFO
+    from symtask.algorithms.papers.dulava_methods import Multiple as Multiple
+    from symtask.algorithms.papers.dulava_methods import SingleObjective as SingleObjective
+    from symtask.algorithms.papers.kattan_methods import Crossbreeding as Crossbreeding
+    from symtask.algorithms.papers.kattan_methods import GPTasking as GPTasking
+    from symtask.algorithms.papers.kattan_methods import StandardGP as StandardGP
+    from symtask.algorithms.papers.mfea import mfea as mfea
     from symtask.api.formula import Formula as Formula
     from symtask.api.result import Result as Result
     from symtask.api.search import search as search
@@ -19,6 +26,9 @@ _MODULES = {
     "SymtaskWarning": "errors",
     "Task": "tasks.task",
     "search": "api.search",
+    **dict.fromkeys(("MFO", "Multiple", "SingleObjective"), "algorithms.papers.dulava_methods"),
+    **dict.fromkeys(("Crossbreeding", "GPTasking", "StandardGP"), "algorithms.papers.kattan_methods"),
+    "mfea": "algorithms.papers.mfea",
 }
 __all__ = list(_MODULES)
 

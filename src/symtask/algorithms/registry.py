@@ -12,6 +12,12 @@ DEFAULT_ALGORITHM = "cooperative"
 # Each entry is called with no arguments.
 ALGORITHMS = {
     "cooperative": "symtask.algorithms.cooperative.run:Cooperative",
+    "mfo": "symtask.algorithms.papers.dulava_methods:MFO",
+    "single-objective": "symtask.algorithms.papers.dulava_methods:SingleObjective",
+    "multiple": "symtask.algorithms.papers.dulava_methods:Multiple",
+    "gp-tasking": "symtask.algorithms.papers.kattan_methods:GPTasking",
+    "gp": "symtask.algorithms.papers.kattan_methods:StandardGP",
+    "crossbreeding": "symtask.algorithms.papers.kattan_methods:Crossbreeding",
 }
 
 

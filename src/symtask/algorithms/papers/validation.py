@@ -1,0 +1,44 @@
+"""The rows on which Kattan's methods pick the tree to return."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from symtask.arrays import Integers
+from symtask.errors import InputError, listed
+from symtask.tasks.dataset import Dataset
+
+
+def some_rows(dataset: Dataset, rows: Integers) -> Dataset:
+    return replace(
+        dataset,
+        columns=dataset.columns.take(rows, axis=1),
+        target=dataset.target[rows],
+        weights=dataset.weights[rows],
+        sigma=None if dataset.sigma is None else dataset.sigma[rows],
+    )
+
+
+def held_out(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
+    """Training and validation rows. With no row to spare, the training rows serve as both."""
+    count = min(round(fraction * dataset.rows), dataset.rows - 1)
+    if count == 0:
+        return dataset, dataset
+    order = np.random.default_rng(seed).permutation(dataset.rows)
+    return some_rows(dataset, order[count:]), some_rows(dataset, order[:count])
+
+
+def matching(dataset: Dataset, given: Sequence[Dataset]) -> Dataset:
+    """The given rows of the same name, with their inputs in the dataset's order."""
+    rows = next((each for each in given if each.name == dataset.name), None)
+    if rows is None:
+        raise InputError(f"validation has no task called {dataset.name!r}.")
+    if missing := [name for name in dataset.inputs if name not in rows.inputs]:
+        raise InputError(f"The validation rows of {dataset.name!r} lack the inputs {listed(missing)}.")
+    if rows.classes != dataset.classes:
+        raise InputError(
+            f"The validation rows of {dataset.name!r} must be of the same kind and classes as the task."
+        )
+    lines = [rows.inputs.index(name) for name in dataset.inputs]
+    return replace(rows, inputs=dataset.inputs, columns=rows.columns[lines])
