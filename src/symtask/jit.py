@@ -21,6 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _ROOT = Path(__file__).parent
 _IMPORT = re.compile(r"^from (symtask[\w.]*) import", re.MULTILINE)
 _FLAGS = {"error_model": "numpy", "fastmath": False}
+_linked_code: list[object] = []  # keeps the machine code alive
 
 
 @functools.cache
@@ -76,6 +77,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
+def view(function: Function) -> Function:
+    """For a one-line function that returns a slice, which only its pasting into the caller allows."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 def linked(function: Function) -> Function:
     """Compile a large function of integers now, for kernels to call by name.
 
@@ -85,9 +91,8 @@ def linked(function: Function) -> Function:
     compiled = _compile(functools.partial(numba.cfunc, signature), function, _nrt=False)
     name = f"{function.__module__}.{function.__name__}"
     binding.add_symbol(name, compiled.address)
-    external = types.ExternalFunction(name, signature)
-    external.compiled = compiled  # keeps the machine code alive
-    return cast(Function, external)
+    _linked_code.append(compiled)
+    return cast(Function, types.ExternalFunction(name, signature))
 
 
 class _CompileWatch(event.Listener):

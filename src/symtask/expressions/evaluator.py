@@ -15,18 +15,19 @@ BLOCK = 256
 BLOCK_BYTES = 8 * (BLOCK + WIDTH)
 
 # Where a node's values for the current block are, and the node of its first operand.
-PLACE = np.dtype([("address", np.int64), ("step", np.int64), ("left", np.int64), ("stack", np.int64)])
+# `stack` and `adjoint` are working space for the forward and the backward pass.
+PLACE = np.dtype([(field, np.int64) for field in ("address", "step", "left", "stack", "adjoint")])
 
 
 class Scratch(NamedTuple):
     """One thread's working memory, with an entry for each node of the longest code."""
 
     places: Records
-    values: Floats  # a block of rows, then one vector for a value that all rows share
+    values: Floats  # per node a block of rows, then a vector for a value that all share; then adjoints
 
 
 def new_scratch(longest: int) -> Scratch:
-    return Scratch(np.zeros(longest, PLACE), aligned((longest, BLOCK + WIDTH)))
+    return Scratch(np.zeros(longest, PLACE), aligned((2 * longest, BLOCK + WIDTH)))
 
 
 @inner

@@ -116,7 +116,7 @@ total = _unary(
 
 
 def _patch_with_libm(name: str) -> Callable[[Any, Any, Any], Any]:
-    """(mask, x, values) gives the values, but the C library's slow, sure function of x in the masked lanes."""
+    """(mask, x, values) gives the values, with the C library's function of x in the masked lanes."""
 
     def emit(builder: Any, mask: Any, x: Any, values: Any) -> Any:
         double = ir.DoubleType()
@@ -144,6 +144,11 @@ exponent_to_low_bits = _unary(
     _bitwise(lambda builder, a: builder.or_(builder.lshr(a, _words(52)), _words(0x433 << 52)))
 )
 negate_if_odd = _binary(_bitwise(lambda builder, a, b: builder.xor(a, builder.shl(b, _words(63)))))
+
+
+@intrinsic
+def lane_numbers(context: Any) -> Any:
+    return _lanes(), _lowering(lambda builder: _REALS([float(lane) for lane in range(WIDTH)]))
 
 
 @intrinsic

@@ -1,0 +1,48 @@
+"""What the benchmarks share: plain NumPy evaluation, one way of counting size, and a warm start."""
+
+import ast
+import platform
+from pathlib import Path
+
+import numpy as np
+
+from symtask import Task, search
+
+
+def numpy_value(text, values):
+    """Evaluate trusted formula text with NumPy alone."""
+    with np.errstate(all="ignore"):
+        return eval(text, {**vars(np), "__builtins__": {}}, dict(values))
+
+
+def text_size(text):
+    """Operators, names and numbers; a negative number is one node."""
+    nodes = list(ast.walk(ast.parse(text, mode="eval")))
+    counted = sum(isinstance(node, ast.BinOp | ast.UnaryOp | ast.Name | ast.Constant) for node in nodes)
+    return counted - sum(isinstance(n, ast.UnaryOp) and isinstance(n.operand, ast.Constant) for n in nodes)
+
+
+def is_exact(formula, truth, fresh):
+    """Relative RMSE under 1e-9 on the fresh rows where the truth exists, at up to twice its size plus 5."""
+    expected = numpy_value(truth, fresh)
+    real = np.isfinite(expected)
+    miss = (numpy_value(str(formula), fresh) - expected)[real]
+    return bool(
+        np.mean(miss**2) < 1e-18 * np.mean(expected[real] ** 2) and formula.size <= 2 * text_size(truth) + 5
+    )
+
+
+def warm_up():
+    """Load the kernels and the imports, which no tool is charged for."""
+    x = np.linspace(1, 2, 50)[:, None]
+    search([Task("warm-up", x, np.sin(7 * x[:, 0] ** 2) + x[:, 0] ** 3)], effort=0.01, n_jobs=1)
+
+
+def processor():
+    listing = Path("/proc/cpuinfo")
+    names = (
+        [line for line in listing.read_text().splitlines() if "model name" in line]
+        if listing.exists()
+        else []
+    )
+    return names[0].partition(": ")[2] if names else platform.processor()

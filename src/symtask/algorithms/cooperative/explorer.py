@@ -1,0 +1,114 @@
+"""The search of one view of one task, between epochs."""
+
+import math
+
+import numpy as np
+
+from symtask.algorithms.cooperative.annealing import WALKER
+from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.cooperative.fragment import NO_DONOR
+from symtask.algorithms.cooperative.jobs import Outcome, Temperament, copy_records
+from symtask.algorithms.cooperative.model import MODEL
+from symtask.algorithms.cooperative.projection import EXACT
+from symtask.algorithms.cooperative.views import (
+    PLAIN,
+    PRODUCT,
+    WIDE,
+    Surrogate,
+    coefficients_of,
+    lift,
+    values_on,
+)
+from symtask.arrays import Floats, Integers, Record, Records
+from symtask.expressions.tree import Expr, size
+
+# Each lane's walkers can run at the same time as the others'.
+LANES, WALKERS_PER_LANE = 4, 1
+# A rough description length a node, for choices that cannot wait for a fit.
+NATS_PER_NODE = 1.7
+
+
+def _raw(records: Records) -> Records:
+    return records.view(np.uint8).reshape(len(records), -1)
+
+
+class Explorer:
+    def __init__(self, features: Features, surrogate: Surrogate, max_size: int) -> None:
+        self.features, self.surrogate, self.view = features, surrogate, surrogate.view
+        self.rows = len(surrogate.weights)
+        self.archive = np.zeros(max_size + 1, MODEL)
+        self.archive["error"], self.archive["donor"], self.archive["size"] = np.inf, NO_DONOR, 1
+        self.archive["error"][1] = max(EXACT, surrogate.residual @ surrogate.residual) * (1 + 2 / self.rows)
+        self.lanes = [np.zeros(WALKERS_PER_LANE, WALKER) for _ in range(LANES)]
+        self.jobs = 0
+        self.debt = 0.0  # work done, over the share that it was due
+        self.nats = math.inf  # roughly, of the best model as a formula for y
+        self.unexplained = 1.0
+        self.residual: Floats | None = None
+        self.rated_error = math.inf
+
+    @property
+    def temperament(self) -> Temperament:
+        least = max(0.002 if self.view.wide else 0.03, min(0.5 * NATS_PER_NODE / self.rows, 0.15))
+        most = max(0.05 if self.view.wide else 0.4, 3 * least)
+        factor_share = 0.75 if self.view.kind == PRODUCT else 0.0
+        return Temperament(
+            least, most, 0.1 if self.view.wide else 0.5, factor_share, 150 if self.view.wide else 100
+        )
+
+    def absorb(self, lane: int, outcome: Outcome) -> None:
+        self.lanes[lane] = outcome.walkers
+        better = outcome.archive["error"] < self.archive["error"]
+        if better.any():
+            self.archive = copy_records(self.archive)  # jobs may still hold the old one
+            _raw(self.archive)[better] = _raw(outcome.archive)[better]
+
+    def front(self, gain: float = 0.0) -> Integers:
+        """The sizes whose model has less error than all smaller ones, by at least the share `gain`."""
+        sizes, least = [], math.inf
+        for model_size, error in enumerate(self.archive["error"].tolist()):
+            if error < least * (1 - gain):
+                sizes.append(model_size)
+                least = error
+        return np.array(sizes)
+
+    @property
+    def best(self) -> Record:
+        nats = 0.5 * self.rows * np.log(self.archive["error"]) + NATS_PER_NODE * np.arange(len(self.archive))
+        return self.archive[np.argmin(nats)]
+
+    def formula(self, model: Record) -> Expr:
+        return lift(self.features, self.surrogate, model)
+
+    def likely_size(self, model_size: int) -> int:
+        """About the size that a model will have as a formula for y."""
+        size_in_y = model_size + (0 if self.view.kind == PLAIN else 1)
+        if self.view.divisor is not None:
+            size_in_y += size(self.view.divisor) // 2
+        if self.view.kind == PRODUCT:
+            exponents = np.array(coefficients_of(self.surrogate, self.archive[model_size])[0][1:])
+            size_in_y += 2 * np.sum(np.abs(exponents) > 0.05) + 2 * np.sum(
+                np.abs(exponents - exponents.round()) > 0.05
+            )
+        return int(size_in_y)
+
+    @np.errstate(all="ignore")
+    def misses(self, expr: Expr) -> tuple[Floats, float]:
+        """A formula's weighted residuals on the wide sample, and the share of y's variance that they are."""
+        order = self.features.order[:WIDE]
+        unit = np.max(np.abs(self.features.target[order])) or 1.0
+        y, weights = self.features.target[order] / unit, self.features.weights[order]
+        residual = (y - values_on(self.features, expr, len(order)) / unit) * np.sqrt(weights)
+        share = float(residual @ residual / (weights @ (y - np.average(y, weights=weights)) ** 2))
+        return residual, max(share, EXACT) if share < math.inf else math.inf
+
+    def rate(self) -> None:
+        """Measure the best model on y itself, if it has changed enough to matter."""
+        best = self.best
+        if best["error"] < 0.98 * self.rated_error:
+            expr = self.formula(best)
+            self.rated_error = best["error"]
+            self.residual, self.unexplained = self.misses(expr)
+            self.nats = 0.5 * len(self.residual) * math.log(
+                self.unexplained
+            ) + NATS_PER_NODE * self.likely_size(best["size"])

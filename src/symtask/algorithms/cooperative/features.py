@@ -1,0 +1,125 @@
+"""A task's inputs as the search sees them: tame in scale, and with far-off ones also counted from their start."""
+
+import math
+import weakref
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+
+from symtask.algorithms.cooperative.projection import MOST_ROWS
+from symtask.arrays import Floats, Integers
+from symtask.expressions.lanes import WIDTH, lay_out
+from symtask.expressions.operators import ADD, MUL, SUB
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call
+from symtask.fitting.problem import Problem
+from symtask.tasks.dataset import Dataset
+
+# Formulas are tidied on this many rows, and only then refitted on all.
+TIDY_ROWS = 8192
+# Ordinary units are kept, since in them a law often needs no constant: sin(angle), 1 + ratio.
+LARGEST_PLAIN_SCALE = 2.0**20
+# An input further than this many times its range from zero gets a twin that starts at zero.
+FAR_OFF = 5.0
+
+
+def _origin(low: float, high: float) -> float:
+    if low % 1 == 0:
+        return low
+    step = math.floor(math.log10(high - low)) - 1
+    return round(math.floor(low / 10.0**step) * 10.0**step, -step)
+
+
+class Features:
+    """Feature j is input `sources[j]` less `origins[j]`. The search sees it divided by `scales[j]`."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self.columns, self.target = dataset.columns, dataset.target
+        low, high = self.columns.min(axis=1), self.columns.max(axis=1)
+        varying = np.flatnonzero(low < high)
+        far = varying[
+            (np.minimum(abs(low), abs(high)) > FAR_OFF * (high - low))[varying]
+            & (low * np.sign(high) > 0)[varying]
+        ]
+        self.sources = np.concatenate([varying, far])
+        self.origins = np.array([0.0] * len(varying) + [_origin(low[i], high[i]) for i in far])
+        self.box = np.stack([low[self.sources], high[self.sources]], axis=1) - self.origins[:, None]
+        reach = np.abs(self.box).max(axis=1)
+        extreme = np.abs(np.log2(reach)) > math.log2(LARGEST_PLAIN_SCALE)
+        self.scales = np.where(extreme, 2.0 ** np.floor(np.log2(reach)), 1.0)
+        self.inputs = [dataset.inputs[i] for i in self.sources]
+        # No input's name holds a control character that ends it, so a twin's name is new.
+        self.names = [
+            name + "\0" * bool(origin) for name, origin in zip(self.inputs, self.origins, strict=True)
+        ]
+        self.positive = frozenset(
+            name for name, ends in zip(self.names, self.box, strict=True) if ends[0] >= 0
+        )
+        # Weights that count rows add evidence. Others only say which rows matter more.
+        counts_rows = np.all(dataset.weights % 1 == 0)
+        self.count = float(dataset.weights.sum() if counts_rows else dataset.rows)
+        sigma = 1.0 if dataset.sigma is None else dataset.sigma / dataset.sigma.min()
+        self.weights = dataset.weights / dataset.weights.max() / sigma**2
+        # The order depends on the row count alone, so that tasks on the same rows get the same samples.
+        self.order = np.random.default_rng(0).permutation(dataset.rows)[:TIDY_ROWS]
+        self._samples: dict[int, Floats] = {}
+
+    def values(self, rows: Integers | slice) -> Floats:
+        return np.asarray(self.columns[:, rows][self.sources] - self.origins[:, None])
+
+    def sample(self, rows: int) -> Floats:
+        """The scaled features on the first rows of a fixed random order."""
+        assert rows <= MOST_ROWS
+        if rows not in self._samples:
+            self._samples[rows] = lay_out(self.values(self.order[:rows]) / self.scales[:, None])
+        return self._samples[rows]
+
+    @cached_property
+    def scaled_box(self) -> Floats:
+        return np.ascontiguousarray(self.box / self.scales[:, None])
+
+    @cached_property
+    def probe(self) -> Floats:
+        return lay_out(self.values(np.resize(self.order, WIDTH)) / self.scales[:, None])
+
+    @cached_property
+    def symbols(self) -> list[Expr]:
+        """Each scaled feature as an expression over `names`."""
+        return [
+            Symbol(name) if scale == 1 else call(MUL, Symbol(name), Number(1 / scale))
+            for name, scale in zip(self.names, self.scales.tolist(), strict=True)
+        ]
+
+    def problem(self, rows: Integers | slice) -> Problem:
+        target = self.target[rows]
+        count = self.count * len(target) / len(self.target)
+        return Problem(self.names, self.values(rows), target, self.weights[rows], count, self.box)
+
+    @cached_property
+    def tidy_problem(self) -> Problem:
+        return self.problem(self.order)
+
+    @cached_property
+    def whole_problem(self) -> Problem:
+        return self.problem(slice(None))
+
+    def in_user_names(self, expr: Expr) -> Expr:
+        """Write each twin as its input less its origin. An offset added to a twin joins the origin."""
+        offset, inside = 0.0, expr
+        if isinstance(expr, Call) and expr.op in (ADD, SUB) and isinstance(expr.args[1], Number):
+            offset, inside = expr.args[1].value * (1 if expr.op == ADD else -1), expr.args[0]
+        if isinstance(inside, Symbol) and (origin := self.origins[j := self.names.index(inside.name)]):
+            joined = float(Decimal(repr(float(origin))) - Decimal(repr(offset)))
+            source = Symbol(self.inputs[j])
+            return call(SUB if joined > 0 else ADD, source, Number(abs(joined))) if joined else source
+        return Call(expr.op, tuple(map(self.in_user_names, expr.args))) if isinstance(expr, Call) else expr
+
+
+_prepared: weakref.WeakKeyDictionary[Dataset, Features] = weakref.WeakKeyDictionary()
+
+
+def features_of(dataset: Dataset) -> Features:
+    """Made once in each process, so that jobs need not carry data."""
+    if dataset not in _prepared:
+        _prepared[dataset] = Features(dataset)
+    return _prepared[dataset]

@@ -1,0 +1,144 @@
+"""From the explorers' sums to a front of formulas, simplified, refitted on all rows and rounded."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.explorer import Explorer
+from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.protocol import Front
+from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
+from symtask.expressions.program import Program
+from symtask.expressions.simplify import simplify
+from symtask.expressions.tree import Expr, Number, size
+from symtask.fitting.problem import Fitted, Problem
+from symtask.fitting.rounding import round_constants, snap
+
+# A longer formula is listed only if it has this much less squared error.
+LEAST_GAIN = 0.003
+
+
+class Draft(NamedTuple):
+    size: int
+    error: float
+    expr: Expr
+
+
+class Finisher:
+    def __init__(self, features: Features, operators: Sequence[int], max_size: int) -> None:
+        self.features, self.operators, self.max_size = features, frozenset(operators), max_size
+
+    def tidy(self, expr: Expr) -> Expr:
+        return simplify(expr, self.features.positive, self.operators)
+
+    def printed_size(self, fitted: Fitted) -> int:
+        return size(self.features.in_user_names(fitted.expr)) if self.features.origins.any() else fitted.size
+
+    def is_allowed(self, fitted: Fitted) -> bool:
+        """Whether it fits the size limit and needs only the user's operators, powers being shorthand."""
+        ops, allowed = fitted.code["op"], self.operators
+        needed = set(ops[ops > CONSTANT].tolist()) - {ADD, SUB, MUL, NEG, POW}
+        powers = np.flatnonzero(ops == POW)
+        exponents = np.where(ops[powers - 1] == CONSTANT, fitted.code["value"][powers - 1], 0.1)
+        if POW in allowed or {EXP, LOG} <= allowed:
+            needed -= {SQUARE} if POW in allowed else set()
+        else:
+            needed |= {DIV} if np.any(exponents < 0) else set()
+            needed |= {POW} if np.any(exponents % 0.5) else {SQRT} if np.any(exponents % 1) else set()
+        return needed <= allowed and self.printed_size(fitted) <= self.max_size
+
+    def exact_form(self, expr: Expr) -> Fitted | None:
+        problem = self.features.tidy_problem
+        if fitted := problem.fit(self.tidy(expr)):
+            # Only now are equal coefficients equal enough to be collected.
+            fitted = snap(problem, problem.fit(self.tidy(fitted.expr)) or fitted, self.tidy, rounds=12)
+            if problem.is_exact(fitted) and self.is_allowed(fitted):
+                return (
+                    fitted if len(self.features.order) == len(self.features.target) else self.on_all(fitted)
+                )
+        return None
+
+    def on_all(self, fitted: Fitted) -> Fitted | None:
+        """The sample's exact formula, if it is exact on the other rows too."""
+        whole = self.features.whole_problem
+        refitted = whole.fit(fitted.expr, tries=2)
+        return fitted if refitted and whole.is_exact(refitted) else None
+
+    def drafts(self, explorers: Sequence[Explorer], most: int) -> list[Expr]:
+        """The explorers' sums that look good on y before any refit: about `most` of them."""
+        drafts = []
+        least = min(explorer.unexplained for explorer in explorers)
+        for explorer in explorers:
+            is_close = explorer.view.wide and explorer.unexplained < 1.5 * least
+            for model_size in explorer.front(
+                LEAST_GAIN if is_close or explorer.unexplained == least else 0.3
+            ):
+                expr = explorer.formula(explorer.archive[model_size])
+                error = explorer.misses(expr)[1] * (
+                    2
+                    if explorer.archive[model_size]["risky"][: explorer.archive[model_size]["count"]].any()
+                    else 1
+                )
+                if error < math.inf:
+                    drafts.append(Draft(explorer.likely_size(model_size), error, expr))
+        drafts.sort(key=lambda draft: draft[:2])
+        gain = LEAST_GAIN
+        while True:
+            kept, least = [], math.inf
+            for draft in drafts:
+                # A refit may gain more for a short formula from another view than this ranking shows.
+                if draft.error < least * (1 - gain) or (draft.size <= 12 and draft.error < 1.3 * least):
+                    kept.append(draft.expr)
+                    least = min(least, draft.error)
+            if len(kept) <= most or gain > 0.5:
+                return kept
+            gain *= 1.5
+
+    def candidates(self, drafts: Sequence[Expr], exact: Fitted | None) -> list[Fitted]:
+        problem, target = self.features.tidy_problem, self.features.target
+        mean = Number(
+            float(np.average(target, weights=self.features.weights) if np.ptp(target) else target[0])
+        )
+        fits = [problem.fit(mean), exact, *(problem.fit(self.tidy(draft), tries=12) for draft in drafts)]
+        fits = sorted(filter(None, fits), key=lambda fitted: fitted.nats)
+        # Snapping matters for the choice, so the few that may be chosen get it.
+        snapped = [snap(problem, fitted, self.tidy, rounds=4) for fitted in fits[:4] if len(fitted.code) > 1]
+        return [fitted for fitted in fits + snapped if self.is_allowed(fitted)]
+
+    def front(self, drafts: Sequence[Expr], exact: Fitted | None) -> Front:
+        problem = self.features.tidy_problem
+        fits = self.pareto(problem, self.candidates(drafts, exact))
+        if len(self.features.order) < len(self.features.target):
+            problem = self.features.whole_problem
+            fits = self.pareto(
+                problem, list(filter(None, (problem.fit(fitted.expr, tries=2) for fitted in fits)))
+            )
+        chosen = min(range(len(fits)), key=lambda i: fits[i].nats)
+        rounded = [round_constants(problem, fitted) if fitted.error else fitted for fitted in fits]
+        return Front(
+            tuple(Program((self.features.in_user_names(fitted.expr),)) for fitted in rounded), chosen
+        )
+
+    def pareto(self, problem: Problem, fits: Sequence[Fitted]) -> list[Fitted]:
+        """From short to accurate. The best description is always among them; a risky formula must halve the error."""
+        best = min(fits, key=lambda fitted: fitted.nats)
+        best_size = self.printed_size(best)
+        ranked = sorted(
+            (
+                (self.printed_size(fitted), fitted is not best, fitted.error * (1 + fitted.risky), i)
+                for i, fitted in enumerate(fits)
+            )
+        )
+        kept, least, last_size = [], math.inf, 0
+        for printed, _, error, i in ranked:
+            beats_best = printed < best_size and fits[i].error <= best.error
+            if fits[i] is best or (
+                error < least * (1 - LEAST_GAIN) and printed > last_size and not beats_best
+            ):
+                kept.append(fits[i])
+                least, last_size = fits[i].error, printed
+                if problem.is_exact(fits[i]) and printed >= best_size:
+                    break
+        return kept

@@ -1,0 +1,116 @@
+"""One stretch of term search, as a pure function of the data."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.annealing import (
+    ARCHIVE_DONORS,
+    DESK,
+    OWN_DONORS,
+    PEER,
+    Population,
+    anneal,
+)
+from symtask.algorithms.cooperative.features import features_of
+from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT
+from symtask.algorithms.cooperative.mutation import Breeder
+from symtask.algorithms.cooperative.projection import BASIS, Sample
+from symtask.algorithms.cooperative.views import Surrogate
+from symtask.algorithms.random_stream import new_stream
+from symtask.arrays import Floats, Records
+from symtask.expressions.evaluator import Scratch, new_scratch
+from symtask.expressions.lanes import aligned, padded
+from symtask.tasks.dataset import Dataset
+
+_thread = threading.local()
+
+
+class Temperament(NamedTuple):
+    """The fields of a DESK that set how a view is searched."""
+
+    least_price: float
+    most_price: float
+    daring: float
+    factor_share: float
+    patience: int
+
+
+class Outcome(NamedTuple):
+    walkers: Records
+    archive: Records
+    credit: Floats
+    for_peers: Records  # a FRAGMENT for each peer
+    spent: int
+
+
+def thread_scratch() -> Scratch:
+    if not hasattr(_thread, "scratch"):
+        _thread.scratch = new_scratch(CAPACITY)
+    scratch: Scratch = _thread.scratch
+    return scratch
+
+
+def _load_basis(surrogate: Surrogate, fastest_wave: float) -> Records:
+    """The thread's BASIS, which is too large to allocate for each job, set to a view's problem."""
+    if not hasattr(_thread, "bases"):
+        _thread.bases = aligned(1, BASIS)
+    basis, (free, rows) = _thread.bases[0], surrogate.free.shape
+    basis["rows"], basis["free"], basis["spent"], basis["fastest_wave"] = padded(rows), free, 0, fastest_wave
+    for vector, values in (
+        (basis["weights"], surrogate.weights),
+        (basis["levels"][:free], surrogate.free),
+        (basis["residuals"][free], surrogate.residual),
+    ):
+        vector[..., :rows], vector[..., rows : padded(rows)] = values, 0.0
+    basis["triangle"][:free, :free], basis["along"][:free] = np.eye(free), 0.0
+    return _thread.bases
+
+
+@dataclass(frozen=True)
+class TermJob:
+    task: int
+    surrogate: Surrogate
+    temperament: Temperament
+    grammar: Records
+    walkers: Records
+    archive: Records
+    gifts: Records  # FRAGMENTs from other searches
+    guests: Records  # whole MODELs from other tasks
+    peer_residuals: Sequence[Floats]
+    donors: int
+    seed: tuple[int, ...]
+    work: int
+
+    def __call__(self, datasets: Sequence[Dataset]) -> Outcome:
+        features, scratch = features_of(datasets[self.task]), thread_scratch()
+        desk, peers = np.zeros(1, DESK), np.zeros(len(self.peer_residuals), PEER)
+        for field, value in self.temperament._asdict().items():
+            desk[field] = value
+        for peer, residual in zip(peers["residual"], self.peer_residuals, strict=True):
+            peer[: len(residual)] = residual
+        own = OWN_DONORS + ARCHIVE_DONORS
+        donors = np.zeros(own + len(self.gifts), FRAGMENT)
+        donors[own:] = self.gifts
+        population = Population(
+            copy_records(self.walkers),
+            copy_records(self.archive),
+            copy_records(self.guests),
+            np.zeros(self.donors),
+            peers,
+            desk,
+        )
+        bases = _load_basis(self.surrogate, self.grammar["fastest_wave"][0])
+        sample = Sample(features.sample(len(self.surrogate.weights)), features.scaled_box, scratch)
+        breeder = Breeder(copy_records(self.grammar), features.probe, donors, new_stream(*self.seed), scratch)
+        anneal(bases, sample, breeder, population, self.work)
+        spent = int(bases["spent"][0])
+        return Outcome(population.walkers, population.archive, population.credit, peers["best"].copy(), spent)
+
+
+def copy_records(records: Records) -> Records:
+    """As bytes: NumPy copies nested records field by field, a hundred times slower."""
+    return records.view(np.uint8).copy().view(records.dtype)

@@ -1,0 +1,188 @@
+"""Auxiliary targets. A law that is hard to see in y may be a plain sum in log(y), 1/y or y**2.
+
+A view only proposes: its sums are lifted back to formulas for y, then refitted and ranked there.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.cooperative.model import MOST_FREE, terms_of
+from symtask.arrays import Floats, Integers, Record
+from symtask.expressions.operators import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, NEG, POW, SQRT, VARIABLE
+from symtask.expressions.postfix import decode
+from symtask.expressions.program import Program
+from symtask.expressions.tree import Expr, Number, call
+
+# Noisy data need many rows to tell formulas apart; precise data need few, and those are quicker.
+WIDE, NARROW = 1024, 192
+# A narrow view weighs errors relative to the target, down to this share of its median size.
+RELATIVE_FLOOR = 0.5
+PLAIN = "y"
+PRODUCT = "product"
+
+
+class Transform(NamedTuple):
+    needs: frozenset[int]
+    power: float  # 0 for a logarithm
+    inverse: int = 0  # the operator that undoes a sine or cosine
+
+
+TRANSFORMS = {
+    PLAIN: Transform(frozenset(), 1.0),
+    PRODUCT: Transform(frozenset({MUL, DIV}), 0.0),
+    "log": Transform(frozenset({EXP}), 0.0),
+    "1/y": Transform(frozenset({DIV}), -1.0),
+    "y**2": Transform(frozenset({SQRT}), 2.0),
+    "1/y**2": Transform(frozenset({DIV, SQRT}), -2.0),
+    "sin": Transform(frozenset({ASIN}), 1.0, ASIN),
+    "cos": Transform(frozenset({ACOS}), 1.0, ACOS),
+}
+
+
+class View(NamedTuple):
+    """A transform of y/divisor."""
+
+    kind: str
+    wide: bool
+    divisor: Expr | None = None
+
+
+@dataclass(frozen=True)
+class Surrogate:
+    """A view's least-squares problem on its sample of rows."""
+
+    view: View
+    weights: Floats
+    free: Floats  # (columns, rows), weighted and orthonormal
+    residual: Floats  # what the free columns leave of the weighted target, over `scale`
+    along: Floats  # the target's parts along the free columns, over `scale`
+    to_plain: Floats  # from coefficients of `free` to those of the constant and the logs
+    logged: Integers  # the features whose logs are free
+    scale: float
+    unit: float  # y/divisor was divided by this, sign and all
+
+
+def values_on(features: Features, expr: Expr, rows: int) -> Floats:
+    program = Program((expr,))
+    used = [features.names.index(name) for name in program.inputs]
+    return program.evaluate(features.sample(rows)[used, :rows] * features.scales[used, None])[0]
+
+
+def _transformed(kind: str, ratio: Floats) -> tuple[Floats, Floats] | None:
+    """The view's target and its slope, or None if the view cannot give these values back."""
+    transform = TRANSFORMS[kind]
+    if transform.inverse:
+        centre = 0.0 if transform.inverse == ASIN else np.pi / 2
+        if np.abs(ratio - centre).max() > np.pi / 2 or ratio.std() < 0.02:
+            return None
+        return (np.sin(ratio) if transform.inverse == ASIN else np.cos(ratio)), np.ones_like(ratio)
+    if (kind == "log" or abs(transform.power) == 2) and np.mean(ratio < 0) > 0.2:
+        return None
+    if transform.power == 0:
+        return np.log(np.abs(ratio)), 1 / ratio
+    return ratio**transform.power, ratio ** (transform.power - 1)
+
+
+@np.errstate(all="ignore")
+def build(features: Features, view: View) -> Surrogate | None:
+    order = features.order[: WIDE if view.wide else NARROW]
+    rows, y = len(order), features.target[order]
+    divisor = np.ones(rows) if view.divisor is None else values_on(features, view.divisor, rows)
+    unit = 1.0
+    if not TRANSFORMS[view.kind].inverse:
+        unit = float(np.copysign(np.max(np.abs(y / divisor)) or 1.0, np.median(y / divisor)))
+    if (transformed := _transformed(view.kind, y / divisor / unit)) is None:
+        return None
+    target, slope = transformed
+    relative = np.abs(y) / (np.max(np.abs(y)) or 1.0)
+    tolerance = 1.0 if view.wide else np.hypot(relative, RELATIVE_FLOOR * np.median(relative[relative > 0]))
+    weights = np.sqrt(features.weights[order]) * np.abs(divisor / slope) / tolerance
+    usable = np.isfinite(target * weights) & (weights > 0)
+    if usable.mean() < 0.8:
+        return None
+    target, weights = np.where(usable, target, 0.0), np.where(usable, weights / weights[usable].max(), 0.0)
+
+    columns, logged = np.ones((1, rows)), np.zeros(0, np.int64)
+    if view.kind == PRODUCT:
+        logs = np.log(np.abs(features.sample(rows)[:, :rows]))
+        logged = np.flatnonzero(
+            np.isfinite(logs).all(axis=1) & (np.ptp(logs, axis=1) > 0) & (features.origins == 0)
+        )
+        if len(logged) >= min(MOST_FREE, rows - 2):
+            return None
+        # An input that is a product of others adds no column.
+        pivots = np.abs(np.diag(np.linalg.qr((np.vstack([columns, logs[logged]]) * weights).T, mode="r")))
+        logged = logged[pivots[1:] > 1e-9 * pivots[0]]
+        columns = np.vstack([columns, logs[logged]])
+    free, triangle = np.linalg.qr((columns * weights).T)
+    along = free.T @ (target * weights)
+    residual = target * weights - free @ along
+    scale = float(np.linalg.norm(target * weights - free[:, 0] * along[0])) or 1.0
+    return Surrogate(
+        view, weights, free.T, residual / scale, along / scale, np.linalg.inv(triangle), logged, scale, unit
+    )
+
+
+def _times(factors: Sequence[Expr]) -> Expr:
+    return reduce(lambda a, b: call(MUL, a, b), factors)
+
+
+def _power(features: Features, base: Expr, exponent: float, rows: int) -> Expr:
+    """What exp(exponent*log(abs(base))) stands for, as nearly as can be said without abs."""
+    values = values_on(features, base, rows)
+    if values.max() <= 0 and abs(exponent - round(exponent)) > 1e-6:
+        base = call(NEG, base)
+    elif values.min() < 0:
+        exponent = float(round(exponent))
+    half = round(2 * exponent) / 2
+    return call(POW, base, Number(half if abs(half - exponent) < 1e-6 else exponent))
+
+
+def coefficients_of(surrogate: Surrogate, model: Record) -> tuple[list[float], list[float]]:
+    """Those of the constant and the free logs, and those of the terms."""
+    free = len(surrogate.free)
+    plain = surrogate.to_plain @ (model["coefficients"][:free] + surrogate.along) * surrogate.scale
+    return plain.tolist(), (model["coefficients"][free : free + model["count"]] * surrogate.scale).tolist()
+
+
+@np.errstate(all="ignore")
+def lift(features: Features, surrogate: Surrogate, model: Record) -> Expr:
+    """The formula for y that a sum of terms in this view stands for."""
+    view, rows = surrogate.view, len(surrogate.weights)
+    transform = TRANSFORMS[view.kind]
+    (offset, *exponents), coefficients = coefficients_of(surrogate, model)
+    powers = [(features.symbols[j], e) for j, e in zip(surrogate.logged.tolist(), exponents, strict=True)]
+    total: Expr = Number(offset)
+    for code, coefficient in zip(terms_of(model), coefficients, strict=True):
+        if transform.power == 0 and code["op"][-2:].tolist() == [ABS, LOG]:
+            powers.append((decode(code[:-2], features.symbols), coefficient))
+        else:
+            total = call(ADD, total, call(MUL, Number(coefficient), decode(code, features.symbols)))
+    if transform.inverse:
+        total = call(transform.inverse, total)
+    elif transform.power != 1:
+        total = call(POW, total, Number(1 / transform.power)) if transform.power else call(EXP, total)
+    factors = [total, *(_power(features, base, e, rows) for base, e in powers)]
+    expr = _times(factors + ([] if view.divisor is None else [view.divisor]))
+    unit = surrogate.unit
+    if view.kind == PRODUCT:  # logs of absolute values do not know the sign
+        agreement = np.sign(values_on(features, expr, rows)) * np.sign(features.target[features.order[:rows]])
+        unit = float(np.copysign(unit, np.nansum(agreement)))
+    return call(MUL, Number(unit), expr)
+
+
+def separable_part(features: Features, surrogate: Surrogate, model: Record) -> Expr | None:
+    """The product of the inputs that a product view's model uses only as plain powers."""
+    nodes = model["nodes"][: model["length"]]
+    used = set(nodes["index"][nodes["op"] == VARIABLE].tolist())
+    factors = []
+    for j, exponent in zip(surrogate.logged.tolist(), coefficients_of(surrogate, model)[0][1:], strict=True):
+        plain = round(2 * exponent) / 2
+        if plain and abs(exponent - plain) < (0.004 if j in used else 0.03):
+            factors.append(_power(features, features.symbols[j], plain, len(surrogate.weights)))
+    return _times(factors) if factors else None
