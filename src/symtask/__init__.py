@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from symtask.algorithms.papers.kattan_methods import GPTasking as GPTasking
     from symtask.algorithms.papers.kattan_methods import StandardGP as StandardGP
     from symtask.algorithms.papers.mfea import mfea as mfea
+    from symtask.api.estimators import SymbolicClassifier as SymbolicClassifier
+    from symtask.api.estimators import SymbolicRegressor as SymbolicRegressor
     from symtask.api.formula import Formula as Formula
     from symtask.api.result import Result as Result
+    from symtask.api.result import load as load
     from symtask.api.search import search as search
     from symtask.errors import InputError as InputError
     from symtask.errors import SymtaskWarning as SymtaskWarning
@@ -23,8 +26,11 @@ _MODULES = {
     "Formula": "api.formula",
     "InputError": "errors",
     "Result": "api.result",
+    "SymbolicClassifier": "api.estimators",
+    "SymbolicRegressor": "api.estimators",
     "SymtaskWarning": "errors",
     "Task": "tasks.task",
+    "load": "api.result",
     "search": "api.search",
     **dict.fromkeys(("MFO", "Multiple", "SingleObjective"), "algorithms.papers.dulava_methods"),
     **dict.fromkeys(("Crossbreeding", "GPTasking", "StandardGP"), "algorithms.papers.kattan_methods"),

@@ -1,6 +1,7 @@
 """The one error that blames the input rather than the program, and the words that messages share."""
 
 import difflib
+import sys
 import warnings
 from collections.abc import Iterable
 
@@ -14,7 +15,10 @@ class SymtaskWarning(UserWarning):
 
 
 def warn(message: str) -> None:
-    warnings.warn(message, SymtaskWarning, stacklevel=2)
+    level = 2  # rises to the user's own line
+    while sys._getframe(level - 1).f_globals.get("__name__", "").startswith("symtask."):
+        level += 1
+    warnings.warn(message, SymtaskWarning, stacklevel=level)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,13 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from symtask.api.links import class_positions, probabilities
+from symtask.api.links import THRESHOLD, class_labels, probabilities
 from symtask.arrays import Floats
-from symtask.errors import InputError, counted, warn
+from symtask.errors import InputError, counted, suggestion, warn
+from symtask.export.functions import Function, c_code, identifiers, python_code
+from symtask.export.latex import to_latex
+from symtask.export.spreadsheet import excel_code
 from symtask.expressions.program import Program
 from symtask.expressions.text import program_text
+from symtask.expressions.tree import Expr, substitute
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.table import as_table
+
+LANGUAGES = ("python", "c", "excel")
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,36 +39,69 @@ class Formula:
 
     @property
     def size(self) -> int:
+        """The number of names, numbers and operators in the text."""
         return self.program.size
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The names that the text reads, in the order of the training table's columns."""
+        used = set(self.program.inputs)
+        return tuple(name for name in self.encoding.inputs if name in used)
 
     def predict(self, X: Any) -> Any:
         """A value or class for each row; NaN (None among text classes) where the formula has none."""
-        outputs = self.outputs(X)
-        if not self.classes:
-            return outputs[0]
-        return class_labels(self.classes, class_positions(self.link, outputs), np.isnan(outputs[0]))
+        return self.predictions(self.outputs(X))
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes`."""
-        if not self.classes:
-            raise InputError("Only a classification task has probabilities.")
-        return probabilities(self.link, self.outputs(X)).T
+        return self.probabilities(self.outputs(X))
 
     def outputs(self, X: Any) -> Floats:
-        """The values of the formula's text, as (outputs, rows)."""
-        outputs = self.program.evaluate(self.encoding.values(as_table(X), self.program.inputs))
-        if not np.isfinite(outputs).all():
-            undefined = ~np.isfinite(outputs).all(axis=0)
-            outputs[:, undefined] = np.nan
-            warn(f"No prediction for {counted(int(undefined.sum()), 'row')}, where the formula is undefined.")
-        return outputs
+        """The values of the text, as (outputs, rows)."""
+        return blank_undefined(self.program.evaluate(self.encoding.values(as_table(X), self.program.inputs)))
+
+    def predictions(self, outputs: Floats) -> Any:
+        return class_labels(self.link, outputs, self.classes) if self.classes else outputs[0]
+
+    def probabilities(self, outputs: Floats) -> Floats:
+        if not self.classes:
+            raise InputError("Only a classification task has probabilities.")
+        return probabilities(self.link, outputs).T
+
+    def sympy(self) -> Any:
+        """A SymPy expression over plain symbols; a `sympy.Tuple` of them for three or more classes."""
+        from symtask.export.symbolic import sympy, to_sympy
+
+        defined: dict[str, Expr] = {}
+        for name, expr in self.program.definitions:
+            defined[name] = substitute(expr, defined)
+        outputs = [to_sympy(substitute(expr, defined) if defined else expr) for expr in self.program.outputs]
+        return outputs[0] if len(outputs) == 1 else sympy.Tuple(*outputs)
+
+    def latex(self) -> str:
+        """The text for LaTeX's maths mode."""
+        return to_latex(self.program)
+
+    def code(self, language: str = "python", name: str = "predict") -> str:
+        """A "python" or "c" function of `inputs`, or an "excel" formula over the training columns."""
+        if language not in LANGUAGES:
+            raise InputError(f"There is no export to {language!r}{suggestion(str(language), LANGUAGES)}")
+        inputs = [self.encoding.inputs[each] for each in self.inputs]
+        cutoff = THRESHOLD if self.link == "threshold" else None
+        function = Function(identifiers([name])[name], self.program, inputs, self.classes, cutoff)
+        if language == "excel":
+            return excel_code(function, self.encoding.header)
+        return python_code(function) if language == "python" else c_code(function)
 
 
-def class_labels(classes: tuple[Any, ...], positions: Any, unknown: Any) -> Any:
-    numeric = all(isinstance(label, int | float) for label in classes)
-    choices = np.array(classes, None if numeric else object)
-    if not unknown.any():
-        return choices[positions]
-    if choices.dtype.kind in "if":
-        return np.where(unknown, np.nan, choices[positions])
-    return np.where(unknown, np.array(None), choices[positions])
+def blank_undefined(outputs: Floats) -> Floats:
+    """Overwrites with NaN each row that has an output that is not finite, and says so."""
+    if not np.isfinite(outputs).all():
+        undefined = ~np.isfinite(outputs).all(axis=0)
+        outputs[:, undefined] = np.nan
+        warn(
+            f"No prediction for {counted(int(undefined.sum()), 'row')}, "
+            f"first in data row {undefined.argmax() + 1}, "
+            "where the formula is undefined or an input is empty or unknown."
+        )
+    return outputs

@@ -1,5 +1,7 @@
 """How a classifier's outputs, (outputs, rows), become probabilities and classes."""
 
+from typing import Any
+
 import numpy as np
 
 from symtask.arrays import Floats, Integers
@@ -17,6 +19,19 @@ def class_scores(link: str, outputs: Floats) -> Floats:
 
 def class_positions(link: str, outputs: Floats) -> Integers:
     return class_scores(link, outputs).argmax(axis=0)
+
+
+def class_array(classes: tuple[Any, ...]) -> Any:
+    return np.array(classes, None if all(isinstance(label, int | float) for label in classes) else object)
+
+
+def class_labels(link: str, outputs: Floats, classes: tuple[Any, ...]) -> Any:
+    """A row with no score gets NaN among numbers, and None among other labels."""
+    found = class_array(classes)[class_positions(link, outputs)]
+    unknown = np.isnan(outputs[0])
+    if not unknown.any():
+        return found
+    return np.where(unknown, np.array(np.nan if found.dtype.kind in "if" else None), found)
 
 
 def probabilities(link: str, outputs: Floats) -> Floats:

@@ -12,6 +12,25 @@ from symtask.api.options import Plan
 from symtask.jit import clock
 from symtask.tasks.dataset import Dataset
 
+# The first epochs pay for warming up, and would make finishing look dearer than it is.
+LEAST_SEARCH_SHARE = 0.25
+RECENT_WEIGHT = 0.1
+
+
+class _Pace:
+    """One thread's recent seconds per unit of progress: `finish` has only one."""
+
+    def __init__(self) -> None:
+        self.seconds = self.progress = self.done = 0.0
+
+    def add(self, thread_seconds: float, done: float) -> None:
+        self.seconds += thread_seconds - RECENT_WEIGHT * self.seconds
+        self.progress += done - self.done - RECENT_WEIGHT * self.progress
+        self.done = done
+
+    def seconds_for(self, progress: float) -> float:
+        return progress * self.seconds / self.progress if self.progress else 0.0
+
 
 class Interruption:
     """Turns the first Ctrl-C or SIGTERM into a request that the loop reads between epochs."""
@@ -42,18 +61,18 @@ def run_epochs(plan: Plan, datasets: Sequence[Dataset], deadline: float, stop: I
     """Search until the work is done, or until only the time to finish is left. One epoch always runs."""
     run = plan.algorithm.start(datasets, plan.settings)
     began = now = clock()
-    serial_seconds = 0.0  # `finish` has one thread, so it is priced at one thread's pace
+    pace = _Pace()
     with _workers(plan.threads, datasets) as work, _progress_bar(plan.verbose) as show:
         while jobs := run.plan():
             run.merge(work(jobs))
             stop.anything_to_keep = True
             before, now = now, clock()
             done = run.progress()
-            if stop.requested or done >= plan.effort:
+            if stop.requested or done >= plan.effort or now >= deadline:
                 break
-            serial_seconds += (now - before) * min(plan.threads, len(jobs))
-            if deadline < float("inf"):
-                finishing = run.finishing_cost() * serial_seconds / done if done else 0.0
+            pace.add((now - before) * min(plan.threads, len(jobs)), done)
+            if now - began > LEAST_SEARCH_SHARE * (deadline - began):
+                finishing = pace.seconds_for(run.finishing_cost())
                 if now + (now - before) + finishing >= deadline:
                     break
             show(max(done / plan.effort, (now - began) / (deadline - began)))

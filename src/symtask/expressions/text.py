@@ -31,10 +31,14 @@ def number_text(value: float) -> str:
     return f"{value:.{len(whole) - 1}e}".partition("e")[0] + f"e{zeros + len(whole) - 1}"
 
 
+def printable(text: str) -> str:
+    """Escapes every character that a terminal would act on."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
 def quoted(text: str) -> str:
-    """A Python string literal with no character that a terminal would act on."""
-    literal = json.dumps(text, ensure_ascii=False)
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in literal)
+    """A Python string literal, on one line."""
+    return printable(json.dumps(text, ensure_ascii=False))
 
 
 def is_plain(name: str) -> bool:
@@ -43,49 +47,55 @@ def is_plain(name: str) -> bool:
     return stable and not keyword.iskeyword(name) and name not in RESERVED
 
 
-def bracketed(piece: Piece, at_least: int) -> str:
-    text, strength = piece
-    return text if strength >= at_least else f"({text})"
-
-
 class Printer:
     """Writes Python syntax over NumPy's functions. Other languages override what differs."""
+
+    brackets = ("(", ")")
 
     def text(self, expr: Expr) -> str:
         stack: list[Piece] = []
         for node in postorder(expr):
             if isinstance(node, Call):
                 stack[-len(node.args) :] = [self.call(node.op, stack[-len(node.args) :])]
-            elif isinstance(node, Number):
-                text = self.number(node.value)
-                stack.append((text, SIGNED if text.startswith("-") else ATOM))
             else:
-                stack.append((self.name(node.name), ATOM))
+                stack.append(
+                    self.number(node.value) if isinstance(node, Number) else (self.name(node.name), ATOM)
+                )
         return stack[0][0]
 
-    def number(self, value: float) -> str:
-        return "pi" if value == math.pi else number_text(value)
+    def number(self, value: float) -> Piece:
+        return self.signed("pi" if value == math.pi else number_text(value))
 
     def name(self, name: str) -> str:
         return name if is_plain(name) else quoted(name)
 
     def call(self, op: int, args: list[Piece]) -> Piece:
-        if op in (ADD, SUB, MUL, DIV):
-            strength = SUM if op in (ADD, SUB) else PRODUCT
-            sign = f" {OPERATORS[op].text} " if strength == SUM else OPERATORS[op].text
-            right = bracketed(args[1], ATOM if args[1][0].startswith("-") else strength + 1)
-            return bracketed(args[0], strength) + sign + right, strength
+        if op in (ADD, SUB):
+            return self.infix(args[0], f" {OPERATORS[op].text} ", args[1], SUM)
+        if op in (MUL, DIV):
+            return self.infix(args[0], OPERATORS[op].text, args[1], PRODUCT)
         if op == NEG:
-            return "-" + bracketed(args[0], POWER), SIGNED
+            return "-" + self.bracketed(args[0], POWER), SIGNED
         if op in (POW, SQUARE):
-            return self.power(args[0], args[1] if op == POW else (self.number(2.0), ATOM))
+            return self.power(args[0], args[1] if op == POW else self.number(2.0))
         return self.function(op, [text for text, _ in args]), ATOM
 
     def power(self, base: Piece, exponent: Piece) -> Piece:
-        return f"{bracketed(base, ATOM)}**{bracketed(exponent, ATOM)}", POWER
+        return f"{self.bracketed(base, ATOM)}**{self.bracketed(exponent, ATOM)}", POWER
 
     def function(self, op: int, args: list[str]) -> str:
         return f"{OPERATORS[op].text}({', '.join([*args, '1'] if op == STEP else args)})"
+
+    def infix(self, left: Piece, sign: str, right: Piece, strength: int) -> Piece:
+        needed = ATOM if right[0].startswith("-") else strength + 1
+        return self.bracketed(left, strength) + sign + self.bracketed(right, needed), strength
+
+    def bracketed(self, piece: Piece, at_least: int) -> str:
+        text, strength = piece
+        return text if strength >= at_least else text.join(self.brackets)
+
+    def signed(self, number: str) -> Piece:
+        return number, SIGNED if number.startswith("-") else ATOM
 
 
 def to_text(expr: Expr) -> str:

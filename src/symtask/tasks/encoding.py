@@ -3,66 +3,86 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from symtask.arrays import Floats
+from symtask.arrays import Floats, Integers
 from symtask.errors import InputError
-from symtask.tasks.cells import holds_numbers, label_text, labels, numbers, typed
+from symtask.tasks.cells import holds_times, numbers, typed
+from symtask.tasks.dates import elapsed
+from symtask.tasks.labels import positions_among
 from symtask.tasks.table import Cells, Table, column_named
 
 
-@dataclass(frozen=True)
-class Input:
+class Column(NamedTuple):
+    """Numbers, unless it has `levels` (text) or a `unit` (durations or, with an `origin`, dates)."""
+
+    name: str
+    levels: tuple[str, ...] = ()
+    origin: str | None = None
+    unit: str | None = None
+
+    @property
+    def meaning(self) -> str:
+        """What a time's numbers count."""
+        return f"{self.unit} since {self.origin}" if self.origin else self.unit or ""
+
+
+class Input(NamedTuple):
     """A name that formulas read: a column's numbers, or 1 where it holds `level` and 0 elsewhere."""
 
     name: str
-    column: str
+    column: Column
     level: str | None = None
+
+
+def inputs_of(column: Column) -> list[Input]:
+    if not column.levels:
+        return [Input(column.name, column)]
+    levels = column.levels[1:] if len(column.levels) == 2 else column.levels
+    return [Input(f"{column.name}={level}", column, level) for level in levels]
 
 
 @dataclass(frozen=True)
 class Encoding:
-    columns: tuple[
-        str, ...
-    ]  # every column of the training table, used or not, which gives an array its names
-    inputs: tuple[Input, ...]
+    header: tuple[str, ...]  # all the training table's columns, used or not, which name those of an array
+    columns: tuple[Column, ...]
 
     @cached_property
-    def by_name(self) -> dict[str, Input]:
-        return {each.name: each for each in self.inputs}
+    def inputs(self) -> dict[str, Input]:
+        return {each.name: each for column in self.columns for each in inputs_of(column)}
 
-    def cells(self, table: Table, column: str) -> Cells:
+    def cells(self, table: Table, name: str) -> Cells:
         if table.named:
-            return table.columns[column_named(column, table.columns, self.columns)]
-        if len(table.columns) != len(self.columns):
-            raise InputError(
-                f"X has {len(table.columns)} columns, but the model expects {len(self.columns)}."
-            )
-        return table.columns[f"x{self.columns.index(column)}"]
+            return table.columns[column_named(name, table.columns, self.header)]
+        if len(table.columns) != len(self.header):
+            raise InputError(f"X has {len(table.columns)} columns, but the model expects {len(self.header)}.")
+        return table.columns[f"x{self.header.index(name)}"]
 
     def values(self, table: Table, names: Sequence[str]) -> Floats:
-        """The named inputs as (inputs, rows), with NaN for an empty cell."""
+        """The named inputs as (inputs, rows), with NaN for an empty cell or a level never seen."""
         values = np.empty((len(names), table.rows))
+        positions: dict[str, Integers] = {}
         for line, name in zip(values, names, strict=True):
-            _, column, level = vars(self.by_name[name]).values()
-            cells = self.cells(table, column)
+            _, column, level = self.inputs[name]
+            cells = self.cells(table, column.name)
             if level is None:
-                line[:] = numbers(column, typed(column, cells))
-            else:
-                codes, distinct = labels(cells)
-                line[:] = np.array([*(label_text(label) == level for label in distinct), np.nan])[codes]
+                line[:] = _elapsed(column, column.unit, cells) if column.unit else numbers(name, cells)
+                continue
+            if column.name not in positions:
+                positions[column.name] = positions_among(column.levels, column.name, cells)
+            found = positions[column.name]
+            line[:] = np.where(found < 0, np.nan, found == column.levels.index(level))
         return values
 
 
-def choose_encoding(table: Table, group: str | None) -> Encoding:
-    inputs = []
-    for name, cells in table.columns.items():
-        if name == group:
-            continue
-        if holds_numbers(typed(name, cells)):
-            inputs.append(Input(name, name))
-        else:
-            levels = sorted(map(label_text, labels(cells)[1]))
-            inputs += [Input(f"{name}={level}", name, level) for level in levels[len(levels) == 2 :]]
-    return Encoding(tuple(table.columns), tuple(inputs))
+def _elapsed(column: Column, unit: str, cells: Cells) -> Floats:
+    times = pd.Series(typed(column.name, cells))
+    if times.isna().all():
+        return np.full(len(times), np.nan)
+    if not holds_times(times) or (times.dtype.kind == "M") != bool(column.origin):
+        kind = "dates" if column.origin else "durations"
+        raise InputError(f"Column {column.name!r} must hold {kind}, as it did in training.")
+    return elapsed(times, column.origin, unit)

@@ -1,27 +1,24 @@
 """From users' tasks to datasets: the one place where training data is checked."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from symtask.arrays import Flags, Floats, Integers
-from symtask.errors import InputError, counted, listed, suggestion, warn
-from symtask.tasks.cells import label_text, labels, numbers, typed
+from symtask.arrays import Flags, Floats
+from symtask.errors import InputError, counted, suggestion, warn
+from symtask.tasks.cells import filled, numbers
 from symtask.tasks.dataset import Dataset
-from symtask.tasks.encoding import Encoding, choose_encoding
-from symtask.tasks.table import Table, as_cells, as_table, column_named
-from symtask.tasks.task import KINDS, Task
+from symtask.tasks.encoding import Encoding
+from symtask.tasks.inputs import Group, Inputs
+from symtask.tasks.labels import training_labels
+from symtask.tasks.table import as_cells
+from symtask.tasks.task import KINDS, Task, target_name
 
 MOST_CLASSES = 100
 MOST_TASKS = 100_000
-
-
-class Group(NamedTuple):
-    column: str
-    label: str
 
 
 @dataclass(frozen=True)
@@ -35,54 +32,20 @@ class Prepared:
     group: Group | None
 
 
-class _Inputs:
-    """One X as numbers. Tasks that pass the same X share this work."""
-
-    def __init__(self, X: Any, group: str | int | None) -> None:
-        table = as_table(X)
-        self.group = None if group is None else _group_column(table, group)
-        self.encoding = choose_encoding(table, self.group)
-        self.names = tuple(self.encoding.by_name)
-        self.values = self.encoding.values(table, self.names)
-        self.complete = np.ones(table.rows, np.bool_)
-        for each, line in zip(self.encoding.inputs, self.values, strict=True):
-            self.complete &= _filled(f"Column {each.column!r}", line)
-        self.codes, self.labels = np.zeros(table.rows, np.int64), [""]
-        if self.group is not None:
-            self.codes, distinct = labels(table.columns[self.group])
-            self.labels = list(map(label_text, distinct))
-            self.complete &= self.codes >= 0
-        if gaps := table.rows - int(self.complete.sum()):
-            warn(f"Left out {counted(gaps, 'row')} with an empty input.")
-
-    def parts(self, usable: Flags) -> Iterator[tuple[Group | None, Integers]]:
-        rows = np.flatnonzero(usable)
-        if self.group is None:
-            yield None, rows
-            return
-        rows = rows[np.argsort(self.codes[rows], kind="stable")]
-        parts = np.split(rows, np.searchsorted(self.codes[rows], np.arange(1, len(self.labels))))
-        if empty := [label for label, part in zip(self.labels, parts, strict=True) if not len(part)]:
-            warn(f"Left out {counted(len(empty), 'group')} with no usable row: {listed(empty)}.")
-        for label, part in zip(self.labels, parts, strict=True):
-            if len(part):
-                yield Group(self.group, label), part
-
-
 def prepare(tasks: Sequence[Task]) -> list[Prepared]:
     _check_tasks(tasks)
-    tables: dict[tuple[int, object], _Inputs] = {}
+    tables: dict[tuple[int, object], Inputs] = {}
     arrays: dict[tuple[object, ...], list[Floats]] = {}
     families: dict[tuple[object, ...], str] = {}
     prepared = []
     for task in tasks:
         if (key := (id(task.X), task.group)) not in tables:
-            tables[key] = _Inputs(task.X, task.group)
+            tables[key] = Inputs(task.X, task.group)
         inputs = tables[key]
         weights = _weights(task, len(inputs.complete))
         target, classes, usable = _target(task, inputs.complete & (weights > 0))
-        target_name = _target_name(task)
-        family = families.setdefault((target_name, inputs.names, classes), task.name)
+        column = target_name(task.y)
+        family = families.setdefault((column, inputs.names, classes), task.name)
         for group, rows in inputs.parts(usable):
             name = (
                 task.name if not group else group.label if len(tasks) == 1 else f"{task.name}[{group.label}]"
@@ -94,7 +57,7 @@ def prepare(tasks: Sequence[Task]) -> list[Prepared]:
             dataset = Dataset(
                 name, inputs.names, columns, target[rows], weights[rows], classes=classes, family=family
             )
-            prepared.append(Prepared(dataset, task.name, target_name, inputs.encoding, group))
+            prepared.append(Prepared(dataset, task.name, column, inputs.encoding, group))
     _check_names([each.dataset.name for each in prepared])
     return prepared
 
@@ -120,26 +83,6 @@ def _check_names(names: Sequence[str]) -> None:
         raise InputError(f"{count} tasks are called {name!r}; give each its own name.")
 
 
-def _group_column(table: Table, group: str | int) -> str:
-    names = list(table.columns)
-    if isinstance(group, int | np.integer) and -len(names) <= group < len(names):
-        return names[group]
-    return column_named(str(group), names)
-
-
-def _target_name(task: Task) -> str:
-    name = getattr(task.y, "name", None)
-    return name.strip() if isinstance(name, str) and name.strip() else "y"
-
-
-def _filled(what: str, values: Floats) -> Flags:
-    if (infinite := np.isinf(values)).any():
-        raise InputError(
-            f"{what} holds infinity in data row {infinite.argmax() + 1}; correct or empty that cell."
-        )
-    return ~np.isnan(values)
-
-
 def _column_of(task: Task, values: Any, what: str, rows: int) -> Any:
     cells = as_cells(values, f"The {what} of {task.name!r}")
     if len(cells) != rows:
@@ -153,7 +96,7 @@ def _weights(task: Task, rows: int) -> Floats:
     if task.sample_weight is None:
         return np.ones(rows)
     cells = _column_of(task, task.sample_weight, "sample_weight", rows)
-    weights = numbers("sample_weight", typed("sample_weight", cells))
+    weights = numbers("sample_weight", cells)
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise InputError(
             f"The sample weights of {task.name!r} must be finite, not negative and not all zero."
@@ -166,19 +109,19 @@ def _target(task: Task, usable: Flags) -> tuple[Floats, tuple[Any, ...], Flags]:
     cells = _column_of(task, task.y, "target", len(usable))
     classes: tuple[Any, ...] = ()
     if task.kind == "regression":
-        values = numbers(task.name, typed(task.name, cells))
+        values = numbers(task.name, cells)
     else:
-        codes, distinct = labels(cells)
-        present = [distinct[code] for code in np.unique(codes[usable & (codes >= 0)])]
-        classes = tuple(sorted(present, key=lambda label: (isinstance(label, str), label)))
+        codes, distinct = training_labels(task.name, cells)
+        seen = [distinct[code] for code in np.unique(codes[usable & (codes >= 0)])]
+        classes = tuple(sorted(seen, key=lambda label: (isinstance(label, str), label)))
         positions = {label: position for position, label in enumerate(classes)}
         values = np.array([*(positions.get(label, 0) for label in distinct), np.nan])[codes]
-    filled = _filled(f"The target {task.name!r}", values)
-    if not filled.any():
+    present = filled(f"The target {task.name!r}", cells, values)
+    if not present.any():
         raise InputError(f"The target {task.name!r} has no values.")
-    if gaps := int((usable & ~filled).sum()):
+    if gaps := int((usable & ~present).sum()):
         warn(f"Left out {counted(gaps, 'row')} where the target {task.name!r} is empty.")
-    usable = usable & filled
+    usable = usable & present
     if usable.sum() < 2:
         found = "one sample" if usable.any() else "none"
         raise InputError(f"The target {task.name!r} needs at least two complete rows, but has {found}.")

@@ -20,8 +20,9 @@ class Table:
     rows: int
     named: bool  # otherwise the columns are called x0, x1, ...
 
-    def take(self, rows: Any) -> "Table":
-        return Table({name: cells.take(rows) for name, cells in self.columns.items()}, len(rows), self.named)
+
+def has_names(X: Any) -> bool:
+    return (isinstance(X, Mapping) and not hasattr(X, "toarray")) or hasattr(X, "columns")
 
 
 def as_table(X: Any) -> Table:
@@ -33,7 +34,7 @@ def as_table(X: Any) -> Table:
     if isinstance(X, pd.DataFrame):
         named = not X.columns.equals(pd.RangeIndex(X.shape[1])) if X.columns.dtype.kind == "i" else True
         return _table(X.items(), len(X), named)
-    if isinstance(X, Mapping) or hasattr(X, "columns"):
+    if has_names(X):
         columns = [(name, as_cells(X[name], f"Column {name!r}")) for name in getattr(X, "columns", X)]
         lengths = sorted({len(cells) for _, cells in columns}) or [0]
         if len(lengths) > 1:
@@ -58,7 +59,7 @@ def as_cells(values: Any, what: str) -> Cells:
 
 def _array(values: Any, what: str) -> Any:
     if isinstance(values, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(values), None, values.data)
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
     try:
         return np.asarray(values)
     except ValueError:

@@ -24,3 +24,8 @@ class Task:
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, kind={self.kind!r})"
+
+
+def target_name(y: Any) -> str:
+    name = getattr(y, "name", None)
+    return name.strip() if isinstance(name, str) and name.strip() else "y"

@@ -1,0 +1,3 @@
+from symtask.cli.main import main
+
+main()

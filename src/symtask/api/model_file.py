@@ -1,0 +1,142 @@
+"""The saved model: versioned JSON that holds data and formula text, never code."""
+
+import hashlib
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from symtask.api.formula import Formula
+from symtask.api.links import LINKS
+from symtask.api.task_model import TaskModel
+from symtask.errors import InputError
+from symtask.expressions.parser import parse_program
+from symtask.files.disk import read_bytes, write_bytes
+from symtask.tasks.dates import SECONDS_IN
+from symtask.tasks.encoding import Column, Encoding
+from symtask.tasks.inputs import Group
+
+FORMAT, VERSION = "symtask-model", 1
+# Python's parser stops at 200 open brackets, so a formula of fewer nodes can always be read back.
+_SURELY_READABLE = 200
+
+
+def write_model(
+    path: str | os.PathLike[str], models: list[TaskModel], settings: dict[str, Any], transfer: Any
+) -> None:
+    encodings = {id(model.formula.encoding): model.formula.encoding for model in models}
+    positions = {key: position for position, key in enumerate(encodings)}
+    for formula in (
+        formula for model in models for formula in model.front if formula.size >= _SURELY_READABLE
+    ):
+        parse_program(str(formula))
+    document = {
+        "format": FORMAT,
+        "version": VERSION,
+        "settings": settings,
+        "tables": [_table_entry(encoding) for encoding in encodings.values()],
+        "tasks": [task_entry(model) | {"table": positions[id(model.formula.encoding)]} for model in models],
+        "transfer": transfer and [list(map(_finite, row)) for row in transfer],
+    }
+    text = json.dumps(document | {"checksum": checksum(document)}, indent=1, allow_nan=False)
+    write_bytes(Path(path), f"{text}\n".encode())
+
+
+def checksum(document: dict[str, Any]) -> str:
+    """Of the content, so that other line ends or indentation do not count as an edit."""
+    return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
+
+
+def task_entry(model: TaskModel) -> dict[str, Any]:
+    return {
+        "name": model.name,
+        "source": model.source,
+        "target": model.target,
+        "group": model.group and model.group._asdict(),
+        "rows": model.rows,
+        "classes": list(model.formula.classes),
+        "link": model.formula.link if model.formula.classes else None,
+        "chosen": model.chosen,
+        "front": [formula_entry(formula) for formula in model.front],
+    }
+
+
+def formula_entry(formula: Formula) -> dict[str, Any]:
+    scores = {name: _finite(score) for name, score in formula.scores.items()}
+    return {"formula": str(formula), "size": formula.size, "scores": scores}
+
+
+def _table_entry(encoding: Encoding) -> dict[str, Any]:
+    columns = [
+        {key: value for key, value in column._asdict().items() if value not in (None, ())}
+        for column in encoding.columns
+    ]
+    return {"header": encoding.header, "columns": columns}
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def read_model(path: str | os.PathLike[str]) -> tuple[list[TaskModel], dict[str, Any], Any]:
+    """The models, the settings and the transfer matrix."""
+    content, name = read_bytes(Path(path)), repr(os.fspath(path))
+    try:
+        document = json.loads(content)
+    except (ValueError, RecursionError):
+        raise InputError(f"{name} is not a symtask model, or is cut short: it is not valid JSON.") from None
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise InputError(f"{name} is not a symtask model.")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{name} has model format {version}, and this symtask reads {VERSION}; upgrade symtask."
+        )
+    if document.pop("checksum", None) != checksum(document):
+        raise InputError(f"{name} was edited or damaged after it was saved: its checksum does not match.")
+    try:
+        encodings = [_encoding(entry) for entry in document["tables"]]
+        models = [_model(entry, encodings[entry["table"]]) for entry in document["tasks"]]
+        _require(0 < len(models) == len({model.name for model in models}))
+        transfer = document["transfer"]
+        if transfer is not None:
+            transfer = np.array(transfer, float).reshape(len(models), len(models))
+        return models, dict(document["settings"]), transfer
+    except (ValueError, TypeError, LookupError, AttributeError):
+        raise InputError(f"{name} is damaged: its contents do not form a model.") from None
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError
+
+
+def _encoding(entry: dict[str, Any]) -> Encoding:
+    columns = [Column(**fields | {"levels": tuple(fields.get("levels", ()))}) for fields in entry["columns"]]
+    _require(all(column.name in entry["header"] and column.unit in (None, *SECONDS_IN) for column in columns))
+    return Encoding(tuple(entry["header"]), tuple(columns))
+
+
+def _model(entry: dict[str, Any], encoding: Encoding) -> TaskModel:
+    classes, link = tuple(entry["classes"]), entry["link"] or LINKS[0]
+    front = []
+    for item in entry["front"]:
+        program = parse_program(item["formula"], encoding.inputs)
+        _require(len(program.outputs) == (len(classes) - 1 if classes else 1) and link in LINKS)
+        scores = {name: math.nan if score is None else float(score) for name, score in item["scores"].items()}
+        front.append(Formula(program, encoding, classes, link, scores))
+    group = Group(**entry["group"]) if entry["group"] else None
+    _require(all(isinstance(entry[key], str) for key in ("name", "source", "target")))
+    _require(type(entry["chosen"]) is int and 0 <= entry["chosen"] < len(front))
+    return TaskModel(
+        entry["name"],
+        tuple(front),
+        entry["chosen"],
+        int(entry["rows"]),
+        entry["source"],
+        entry["target"],
+        group,
+    )

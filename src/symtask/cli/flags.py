@@ -1,0 +1,93 @@
+"""Flags that several commands take, each group made from the fields of one dataclass."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from symtask.api.options import option
+
+if TYPE_CHECKING:
+    from symtask.files.reading import Reading
+
+Command = Callable[..., None]
+ModelPath = Annotated[Path, typer.Argument(help="A model saved by fit.", metavar="MODEL")]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only results, warnings and errors.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+WholeFront = Annotated[
+    bool, typer.Option("--front", help="Print every formula, from simplest to most accurate.")
+]
+TaskNames = Annotated[
+    list[str] | None, typer.Option("--task", help="Only this task or group. May be repeated.")
+]
+
+
+class DecimalMark(StrEnum):
+    point = "point"
+    comma = "comma"
+
+
+class DateOrder(StrEnum):
+    dmy = "dmy"
+    mdy = "mdy"
+
+
+@dataclass(frozen=True)
+class FileFlags:
+    sheet: str | None = option(None, str, "The sheet of a workbook.")
+    decimal: DecimalMark | None = option(None, DecimalMark, "The decimal mark, where 1,234 is ambiguous.")
+    dates: DateOrder | None = option(None, DateOrder, "Day or month first, where 01/02/2024 is ambiguous.")
+    missing: list[str] | None = option(
+        None, list[str], "Text or a number that means no value. May be repeated."
+    )
+    encoding: str | None = option(None, str, "For text that is not UTF-8, UTF-16 or Windows-1252.")
+
+    def reading(self) -> Reading:
+        from symtask.files.reading import Reading
+        from symtask.tasks.notation import Notation
+
+        notation = Notation(
+            decimal=None if self.decimal is None else "," if self.decimal == DecimalMark.comma else ".",
+            day_first=None if self.dates is None else self.dates == DateOrder.dmy,
+            missing=tuple(self.missing or ()),
+            command_line=True,
+        )
+        return Reading(self.sheet, self.encoding, notation)
+
+
+def with_flags(**groups: type) -> Callable[[Command], Command]:
+    """Gives a command a flag for each field of each dataclass, and passes it the filled dataclasses."""
+    flags = {
+        name: [each for each in fields(group) if each.metadata["typed_as"]] for name, group in groups.items()
+    }
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def gathered(**values: Any) -> None:
+            for name, group in groups.items():
+                values[name] = group(**{each.name: values.pop(each.name) for each in flags[name]})
+            command(**values)
+
+        parameters = [
+            each for each in inspect.signature(command).parameters.values() if each.name not in groups
+        ]
+        for each in (each for group in flags.values() for each in group):
+            typed_as, summary = each.metadata["typed_as"], each.metadata["summary"]
+            kind = Annotated[typed_as | None, typer.Option(help=summary)]  # type: ignore[valid-type]
+            parameters.append(
+                inspect.Parameter(
+                    each.name, inspect.Parameter.KEYWORD_ONLY, default=each.default, annotation=kind
+                )
+            )
+        gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        gathered.__annotations__ = {each.name: each.annotation for each in parameters}
+        return gathered
+
+    return decorate

@@ -1,0 +1,56 @@
+"""`symtask predict`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from symtask.cli.flags import AsJson, FileFlags, ModelPath, Quiet, TaskNames, with_flags
+from symtask.cli.terminal import say
+from symtask.errors import InputError
+
+
+@with_flags(file_flags=FileFlags)
+def predict(
+    model: ModelPath,
+    file: Annotated[Path, typer.Argument(help="The rows to predict; - is standard input.")],
+    *,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A .csv, .tsv, .xlsx or .parquet file.")
+    ] = None,
+    task: TaskNames = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+    file_flags: FileFlags,
+) -> None:
+    """Add a model's predictions to a table.
+
+    Writes the table's own rows and columns, plus TARGET_predicted for each target.
+    """
+    from symtask.api.result import load
+    from symtask.cli.predictions import columns_read, predictions, records_json
+    from symtask.cli.printing import selected
+    from symtask.files.disk import check_output, write_bytes
+    from symtask.files.reading import read_sheet
+    from symtask.files.writing import check_table_name, table_bytes
+
+    if output:
+        check_output(output, [model, file])
+        if as_json:
+            raise InputError("--json prints to standard output, so it cannot be combined with -o.")
+        check_table_name(output)
+    result = load(model)
+    models = selected(result, task)
+    sheet = read_sheet(file, columns_read(models), file_flags.reading())
+    if not quiet:
+        say(sheet.description)
+    added = predictions(result, task, sheet)
+    if as_json:
+        print(records_json(sheet, added))
+    elif output:
+        write_bytes(output, table_bytes(sheet, added, output.suffix.lower()))
+    elif sys.stdout.isatty():
+        print(table_bytes(sheet, added, "", terminal=True).decode(), end="")
+    else:
+        sys.stdout.buffer.write(table_bytes(sheet, added, ""))

@@ -1,0 +1,67 @@
+"""`symtask show` and `symtask choose`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from symtask.cli.flags import AsJson, ModelPath, TaskNames, WholeFront
+from symtask.errors import InputError
+
+
+class Format(StrEnum):
+    text = "text"
+    latex = "latex"
+    sympy = "sympy"
+    python = "python"
+    c = "c"
+    excel = "excel"
+
+
+def show(
+    model: ModelPath,
+    language: Annotated[
+        Format, typer.Option("--format", case_sensitive=False, help="The language.")
+    ] = Format.text,
+    task: TaskNames = None,
+    front: WholeFront = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print or export a saved model's formulas."""
+    from symtask.api.result import load
+    from symtask.cli.printing import print_exports, print_json, print_tables, selected
+
+    if language != Format.text and (front or as_json):
+        raise InputError(f"--format {language} cannot be combined with --front or --json.")
+    result = load(model)
+    models = selected(result, task)
+    if as_json:
+        print_json(result, models)
+    elif language == Format.text:
+        print_tables(models, front)
+    else:
+        print_exports(models, language.value)
+
+
+def choose(
+    model: ModelPath,
+    size: Annotated[int, typer.Option(help="Take the most accurate formula of at most this size.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="Save the new model here.")],
+    task: TaskNames = None,
+) -> None:
+    """Save a model that predicts with other formulas.
+
+    `symtask show MODEL --front` lists the formulas to choose from.
+    """
+    from symtask.api.result import load
+    from symtask.cli.printing import print_tables, selected
+    from symtask.files.disk import check_output
+
+    check_output(output, [model])
+    result = load(model)
+    models = selected(result, task)
+    for each in models:
+        each.choose(size=size)
+    result.save(output)
+    print_tables(models, whole_front=False)

@@ -1,0 +1,1 @@
+"""Formulas in other languages: SymPy, LaTeX, Python, C and spreadsheets."""

@@ -1,0 +1,60 @@
+"""LaTeX for maths mode (with amsmath), in the order of the printed formula."""
+
+import math
+import re
+
+from symtask.expressions.operators import ABS, DIV, MUL, OPERATORS, SQRT, STEP
+from symtask.expressions.program import Program
+from symtask.expressions.text import ATOM, POWER, PRODUCT, Piece, Printer, number_text, printable
+
+_GREEK = re.compile(
+    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|rho|sigma|tau|phi|chi|psi|omega"
+    "|Gamma|Delta|Theta|Lambda|Sigma|Phi|Psi|Omega"
+)
+_ESCAPES = str.maketrans(
+    {char: "\\" + char for char in "#$%&_{}"}
+    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
+_COMMANDS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "log": "ln", "pdiv": "operatorname{pdiv}"}
+
+
+class LatexPrinter(Printer):
+    brackets = (r"\left(", r"\right)")
+
+    def number(self, value: float) -> Piece:
+        digits, _, exponent = number_text(value).partition("e")
+        if not exponent:
+            return (r"\pi", ATOM) if value == math.pi else super().number(value)
+        return rf"{digits} \times 10^{{{exponent}}}".removeprefix(r"1 \times "), PRODUCT
+
+    def name(self, name: str) -> str:
+        stem, digits = re.split("(?=[0-9]*$)", name, maxsplit=1)
+        if _GREEK.fullmatch(stem) or re.fullmatch("[A-Za-z]", stem):
+            return ("\\" if len(stem) > 1 else "") + stem + (f"_{{{digits}}}" if digits else "")
+        return rf"\text{{{printable(name).translate(_ESCAPES)}}}"
+
+    def call(self, op: int, args: list[Piece]) -> Piece:
+        if op == DIV:
+            return rf"\frac{{{args[0][0]}}}{{{args[1][0]}}}", POWER
+        if op == MUL:
+            return self.infix(args[0], r" \cdot ", args[1], PRODUCT)
+        return super().call(op, args)
+
+    def power(self, base: Piece, exponent: Piece) -> Piece:
+        return f"{{{self.bracketed(base, ATOM)}}}^{{{exponent[0]}}}", POWER
+
+    def function(self, op: int, args: list[str]) -> str:
+        if op in (SQRT, ABS):
+            return rf"\sqrt{{{args[0]}}}" if op == SQRT else rf"\left|{args[0]}\right|"
+        if op == STEP:
+            return rf"\left[{args[0]} \geq 0\right]"
+        name = OPERATORS[op].name
+        return rf"\{_COMMANDS.get(name, name)}\left({', '.join(args)}\right)"
+
+
+def to_latex(program: Program) -> str:
+    printer = LatexPrinter()
+    outputs = r",\quad ".join(map(printer.text, program.outputs))
+    definitions = [f"{printer.name(name)} = {printer.text(expr)}" for name, expr in program.definitions]
+    return outputs + (r"\quad\text{where}\quad " + r",\quad ".join(definitions) if definitions else "")

@@ -1,0 +1,92 @@
+"""Columns of labels: groups, classes and the levels of a text input."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from symtask.arrays import Integers
+from symtask.errors import InputError, counted, listed, warn
+from symtask.tasks.cells import is_categorical
+from symtask.tasks.table import Cells, folded
+
+_NO_LABEL = frozenset({"#N/A", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"})
+_NUMERAL = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?")
+
+
+class Labels(NamedTuple):
+    codes: Integers  # each cell's position in `values`, or -1 if it is empty
+    values: list[Any]  # text, numbers or truth values, in order of appearance
+
+    @property
+    def texts(self) -> list[str]:
+        return list(map(label_text, self.values))
+
+
+def label_text(label: Any) -> str:
+    """1.0 and 1 are one label, since one empty cell turns a column of integers into floats."""
+    whole = isinstance(label, float) and label.is_integer()
+    return str(int(label) if whole else label).strip().removesuffix(" 00:00:00")
+
+
+def labels(cells: Cells) -> Labels:
+    codes, distinct = pd.factorize(pd.Series(cells))
+    values = [
+        value.item() if isinstance(value, np.number | np.bool_) else value for value in distinct.tolist()
+    ]
+    texts = list(map(label_text, values))
+    empty = {""} if is_categorical(cells) else {"", *_NO_LABEL}
+    # R writes NA for a gap, but among other codes of two capitals it is a country or a region.
+    if not is_categorical(cells) and sum(bool(re.fullmatch("[A-Z]{2}", text)) for text in texts) == 1:
+        empty.add("NA")
+    kept = {
+        text: value if isinstance(value, int | float) else text
+        for text, value in zip(texts, values, strict=True)
+        if text not in empty
+    }
+    positions = {text: position for position, text in enumerate(kept)}
+    return Labels(np.array([*(positions.get(text, -1) for text in texts), -1])[codes], list(kept.values()))
+
+
+def training_labels(name: str, cells: Cells) -> Labels:
+    """Refuses to guess whether 'Treated' is 'treated': 'Aa' is not 'AA'."""
+    found = labels(cells)
+    seen: dict[str, str] = {}
+    for text in [] if is_categorical(cells) else found.texts:
+        if (other := seen.setdefault(folded(text), text)) != text:
+            raise InputError(
+                f"Column {name!r} has both {other!r} and {text!r}; spell them alike or, if they differ, "
+                "mark the column with --categories (in Python, the dtype 'category')."
+            )
+    return found
+
+
+def positions_among(known: Sequence[str], name: str, cells: Cells) -> Integers:
+    """Each cell's position among the labels of the training data, or -1, with a warning if it is new."""
+    found = labels(cells)
+    exact = {text: position for position, text in enumerate(known)}
+    strangers = [text for text in found.texts if text not in exact]
+    if strangers:
+        # Spreadsheets and pandas turn 007 into 7. A label that is also there as written is another one.
+        absent: dict[object, list[str]] = {}
+        for text in exact.keys() - set(found.texts):
+            absent.setdefault(_loose(text), []).append(text)
+        near = {text: absent[_loose(text)][0] for text in strangers if len(absent.get(_loose(text), ())) == 1}
+        if near:
+            warn(f"In column {name!r}, read {listed(near)} as {listed(near.values())}.")
+        exact |= {text: exact[meant] for text, meant in near.items()}
+        if new := [text for text in strangers if text not in near]:
+            warn(f"Column {name!r} has {counted(len(new), 'label')} not seen in training: {listed(new)}.")
+    return np.array([*(exact.get(text, -1) for text in found.texts), -1])[found.codes]
+
+
+def rows_of_each(codes: Integers, count: int) -> list[Integers]:
+    """The rows that hold each code from 0 to count - 1, in their order."""
+    rows = np.argsort(codes, kind="stable")
+    return np.split(rows, np.searchsorted(codes[rows], np.arange(count)))[1:]
+
+
+def _loose(text: str) -> object:
+    return float(text) if len(text) < 16 and _NUMERAL.fullmatch(text) else folded(text)
