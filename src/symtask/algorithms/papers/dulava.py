@@ -27,7 +27,7 @@ from symtask.algorithms.papers.trees import (
     span,
     under,
 )
-from symtask.arrays import Integers, Record, Records
+from symtask.arrays import Floats, Integers, Records
 from symtask.jit import inner, kernel
 
 # What scoring found out about a tree, which takes effect if the tree survives.
@@ -64,31 +64,31 @@ def new_workshop(rules: Rules, state: State, nursery: Nursery, scorer: Scorer) -
 
 
 @inner
-def judge(code: Records, height: int, task: int, workshop: Workshop, verdict: Record) -> float:
-    """The tree's factorial cost. Of equally good subtrees the first in postfix order is the best."""
-    rules, errors, shapes = workshop.rules, workshop.scorer.errors, workshop.nursery.shapes
-    root, improves = len(code) - 1, height > rules.height_threshold
-    first = 0 if rules.all_nodes or improves else root
-    score(code, task, workshop.scorer, first)
-    best = first if rules.all_nodes else root
-    for node in range(best, root + 1):
-        best = node if errors[node] < errors[best] else best
-    verdict.kept_root, verdict.kept_height, verdict.answer_root = root, height, best
-    if improves:
-        measure(code, shapes)
-        kept = 0
-        for node in range(root + 1):
-            kept = node if errors[node] < errors[kept] and shapes[node].height <= rules.height_limit else kept
-        verdict.kept_root, verdict.kept_height, verdict.answer_root = kept, shapes[kept].height, kept
-    verdict.kept_cost = errors[verdict.answer_root]
-    return errors[best] if rules.selects else 0.0
+def best_subtree(errors: Floats, shapes: Records, height_limit: int) -> int:
+    """The root of least error within the limit. Of equals it is the first, so never one with dead weight."""
+    best, least = 0, errors[0]
+    for node in range(1, len(errors)):
+        error = errors[node] if shapes[node].height <= height_limit else np.inf
+        best, least = node if error < least else best, min(error, least)
+    return best
 
 
 @inner
-def judge_member(forest: Forest, member: int, task: int, workshop: Workshop) -> float:
-    return judge(
-        forest.nodes[span(forest, member)], forest.heights[member], task, workshop, workshop.verdicts[member]
-    )
+def judge(forest: Forest, member: int, task: int, workshop: Workshop) -> float:
+    """The tree's factorial cost. `nursery.shapes` must describe the tree."""
+    code, height, verdict = forest.nodes[span(forest, member)], forest.heights[member], workshop.verdicts[member]
+    rules, errors, shapes = workshop.rules, workshop.scorer.errors[: len(code)], workshop.nursery.shapes
+    root, improves = len(code) - 1, height > rules.height_threshold
+    score(code, task, workshop.scorer, 0 if rules.all_nodes or improves else root)
+    best = best_subtree(errors, shapes, height) if rules.all_nodes else root
+    verdict.kept_root, verdict.kept_height, verdict.answer_root = root, height, best
+    if improves:
+        kept = best
+        if not rules.all_nodes or shapes[best].height > rules.height_limit:
+            kept = best_subtree(errors, shapes, rules.height_limit)
+        verdict.kept_root, verdict.kept_height, verdict.answer_root = kept, shapes[kept].height, kept
+    verdict.kept_cost = errors[verdict.answer_root]
+    return errors[best] if rules.selects else 0.0
 
 
 @inner
@@ -98,13 +98,14 @@ def found(state: State, workshop: Workshop) -> None:
     for member in range(population):
         plant(forest, member, workshop.scorer.widest, workshop.nursery)
         for task in range(len(state.costs)):
-            state.costs[task, member] = judge_member(forest, member, task, workshop)
+            state.costs[task, member] = judge(forest, member, task, workshop)
             charge(state.spent, forest.nodes[span(forest, member)])
     specialise(society)
     for member in range(population):
         society.survives[member] = True
         # This only recalls one of the verdicts above, so it is not charged.
-        judge_member(forest, member, state.skills[member], workshop)
+        measure(forest.nodes[span(forest, member)], workshop.nursery.shapes)
+        judge(forest, member, state.skills[member], workshop)
 
 
 @inner
@@ -127,7 +128,7 @@ def breed(state: State, workshop: Workshop) -> None:
                 partner_cut = random_point(forest, partner, state.stream)
             piece = forest.nodes[under(forest.nodes, forest.starts[partner] + partner_cut)]
         graft(forest, child, parent, cut, piece, nursery)
-        assign(society, child, judge_member(forest, child, state.skills[child], workshop))
+        assign(society, child, judge(forest, child, state.skills[child], workshop))
         charge(state.spent, forest.nodes[span(forest, child)])
 
 

@@ -22,7 +22,7 @@ from symtask.expressions.lanes import (
     where,
 )
 from symtask.expressions.postfix import NODE
-from symtask.jit import inner
+from symtask.jit import inlined, inner
 from symtask.tasks.dataset import Dataset
 
 RMSE, MAE, ERROR_RATE = range(3)
@@ -83,7 +83,7 @@ def new_scorer(datasets: Sequence[Dataset], regression_loss: int, longest: int) 
     return Scorer(tables, cells, widest, _scratch(longest), *buffers)
 
 
-@inner
+@inlined
 def _block_loss(loss: int, place: Records, target: int, factor: int, vectors: int) -> float:
     sums = splat(0.0)
     for i in range(vectors):

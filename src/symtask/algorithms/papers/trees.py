@@ -9,7 +9,7 @@ import numpy as np
 
 from symtask.algorithms.random_stream import Stream, draw, uniform
 from symtask.arrays import Integers, Records
-from symtask.expressions.operators import CONSTANT, SQUARE, STEP, VARIABLE
+from symtask.expressions.operators import CONSTANT, LAST_BINARY, LAST_LEAF, SQUARE, STEP, VARIABLE
 from symtask.expressions.postfix import FIXED, NODE, arity, subtree_start
 from symtask.jit import inner
 
@@ -46,7 +46,7 @@ class Nursery(NamedTuple):
     stream: Stream
     sprout: Records  # a new random tree
     open_depths: Integers  # the depths of the operands that it still lacks
-    shapes: Records  # the subtree under each node of the tree measured last
+    shapes: Records  # the subtree under each node of the tree planted, grafted or measured last
 
 
 def new_nursery(grammar: Grammar, stream: Stream) -> Nursery:
@@ -90,13 +90,13 @@ def relabel(code: Records, inputs: int) -> None:
 @inner
 def measure(code: Records, shapes: Records) -> int:
     """Write the size and height of every subtree, and return the size of the tree as printed."""
-    printed = len(code)
+    printed, size, height = len(code), 0, 0
     for i in range(len(code)):
-        op = code[i].op
-        size, height = 1, 0
-        for _ in range(arity(op)):
-            operand = shapes[i - size]
-            size, height = size + operand.size, max(height, operand.height + 1)
+        # Arithmetic, not branches: a random tree's arities cannot be predicted.
+        op, left = code[i].op, shapes[max(i - 1 - size, 0)]
+        has_right, has_left = op > LAST_LEAF, (op > LAST_LEAF) & (op <= LAST_BINARY)
+        size = 1 + has_right * size + has_left * left.size
+        height = has_right * (1 + max(height, has_left * left.height))
         shapes[i].size, shapes[i].height = size, height
         printed += (op == SQUARE) | (op == STEP)
     return printed
@@ -164,7 +164,7 @@ def graft(forest: Forest, child: int, parent: int, cut: int, piece: Records, nur
         forest.heights[child] = allowed_height(forest.nodes[span(forest, child)], nursery)
         if forest.heights[child] >= 0:
             return
-    put(forest, child, host, forest.heights[parent])
+    put(forest, child, host, allowed_height(host, nursery))
 
 
 @inner
