@@ -76,7 +76,11 @@ def best_subtree(errors: Floats, shapes: Records, height_limit: int) -> int:
 @inner
 def judge(forest: Forest, member: int, task: int, workshop: Workshop) -> float:
     """The tree's factorial cost. `nursery.shapes` must describe the tree."""
-    code, height, verdict = forest.nodes[span(forest, member)], forest.heights[member], workshop.verdicts[member]
+    code, height, verdict = (
+        forest.nodes[span(forest, member)],
+        forest.heights[member],
+        workshop.verdicts[member],
+    )
     rules, errors, shapes = workshop.rules, workshop.scorer.errors[: len(code)], workshop.nursery.shapes
     root, improves = len(code) - 1, height > rules.height_threshold
     score(code, task, workshop.scorer, 0 if rules.all_nodes or improves else root)

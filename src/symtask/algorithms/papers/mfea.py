@@ -56,7 +56,10 @@ class _Problem:
 
     def cost(self, genes: Floats) -> float:
         x = np.minimum(self.low + (self.high - self.low) * genes[: len(self.low)], self.high)
-        value = float(self.objective(x.copy()))
+        returned = self.objective(x.copy())
+        if np.size(returned) != 1 or returned is None:
+            raise InputError(f"An objective must return one number, not {returned!r:.60}.")
+        value = float(np.asarray(returned).item())
         violation = float(np.maximum(self.constraint(x.copy()), 0).sum()) if self.constraint else 0.0
         cost = value + self.penalty * violation
         if cost < self.least_cost:

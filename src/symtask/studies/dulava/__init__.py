@@ -1,0 +1,1 @@
+"""The experiments of Dulava (2024), Multitasking in Symbolic Regression."""

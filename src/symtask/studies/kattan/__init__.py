@@ -1,0 +1,1 @@
+"""The experiments of Kattan, Ong, Doctor and Agapitos (2020), Genetic Programming Multitasking."""
