@@ -1,10 +1,10 @@
 """Standard GP at Kattan's settings, in symtask and on DEAP with NumPy operators, on one core.
 
-    python -m benchmarks.deap_gp [--runs 3]
+    python -m benchmarks.deap_gp [--runs N]
 
-Both evolve the same kind of trees with the same variation on the same rows, so their tree sizes and errors
-should agree, and the table shows them. DEAP gets the usual speed-ups: vectorised operators, and list
-slices in place of its deep copies.
+Both evolve the same kind of trees with the same variation on the same rows, but with their own random
+numbers, so the speed is also given for each node scored. DEAP gets the usual speed-ups: vectorised
+operators, and list slices in place of its deep copies.
 """
 
 import argparse
@@ -91,7 +91,7 @@ def on_symtask(rows: Split, seed: int) -> tuple[float, int, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--runs", type=int, default=3, help="runs on each of the five functions")
+    parser.add_argument("--runs", type=int, default=1, help="runs on each of the five functions")
     runs = parser.parse_args().runs
     on_symtask(split("F1", {}, 0), 0)  # loads the kernels
     with np.errstate(all="ignore"):

@@ -9,6 +9,7 @@ import typer
 from symtask.cli.demo import demo
 from symtask.cli.fit import fit
 from symtask.cli.predict import predict
+from symtask.cli.reproduce import reproduce
 from symtask.cli.show import choose, show
 from symtask.cli.terminal import plain_warnings, say
 from symtask.errors import InputError
@@ -20,6 +21,7 @@ app.command()(fit)
 app.command()(predict)
 app.command()(show)
 app.command()(choose)
+app.command()(reproduce)
 app.command()(demo)
 
 

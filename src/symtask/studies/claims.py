@@ -51,16 +51,26 @@ def verdict(low: float, high: float, holds: Range) -> str:
     return "not reproduced" if high < holds.low or low > holds.high else "inconclusive"
 
 
+@np.errstate(all="ignore")
+def _estimate(claim: Claim) -> tuple[float, float, float]:
+    """The figure and its 95% percentile bootstrap interval over runs, which is NaN for too few."""
+
+    def figure(runs: Floats) -> float:
+        return claim.figure(claim.summarise(runs, axis=0))
+
+    count, low, high = len(claim.runs), math.nan, math.nan
+    if count >= FEWEST_RUNS:
+        resamples = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
+        low, high = np.quantile(
+            [figure(claim.runs[each]) for each in resamples], [0.025, 0.975], method="nearest"
+        )
+    return figure(claim.runs), low, high
+
+
 def judged(claims: list[Claim]) -> pd.DataFrame:
-    """Each claim with our figure, its 95% percentile bootstrap interval over runs, and the verdict."""
     rows = []
     for claim in claims:
-        count = len(claim.runs)
-        samples = [np.arange(count), *np.random.default_rng(0).integers(count, size=(RESAMPLES, count))]
-        with np.errstate(all="ignore"):
-            figure, *others = (claim.figure(claim.summarise(claim.runs[each], axis=0)) for each in samples)
-        low, high = np.quantile(others, [0.025, 0.975], method="nearest")
-        outcome = verdict(low, high, claim.holds) if count >= FEWEST_RUNS else "inconclusive"
-        rows.append((*claim[:3], claim.holds.text, figure, low, high, outcome))
+        figure, low, high = _estimate(claim)
+        rows.append((*claim[:3], claim.holds.text, figure, low, high, verdict(low, high, claim.holds)))
     columns = ["section", "claim", "measure", "holds if", "ours", "low", "high", "verdict"]
     return pd.DataFrame(rows, columns=columns)

@@ -62,7 +62,7 @@ def markdown(table: pd.DataFrame) -> str:
 
 def claims_markdown(claims: pd.DataFrame) -> str:
     figures = [
-        f"{number(ours)} ({number(low)} to {number(high)})"
+        number(ours) + ("" if pd.isna(low) else f" ({number(low)} to {number(high)})")
         for ours, low, high in claims[["ours", "low", "high"]].to_numpy()
     ]
     shown = claims.drop(columns=["low", "high"]).assign(ours=figures)

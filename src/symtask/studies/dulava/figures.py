@@ -53,7 +53,7 @@ def auxiliary(thousands: Floats, means: Sequence[Floats], default: Floats) -> Fi
     for task, place in zip(TASKS, np.ndindex(default.shape), strict=True):
         for name, errors in zip(COMPARED, means, strict=True):
             grid[place].plot(thousands, errors[place][: len(thousands)], label=name)
-        _level(grid[place], default[place])
+        _level(grid[place], float(default[place]))
         top = grid[place].get_ylim()[1]
         grid[place].set(title=task, ylim=(-0.04 * top, 1.02 * top))
     figure.supylabel("mean of the best RMSE", fontsize=10)

@@ -28,7 +28,7 @@ def tree_sizes(means: Mapping[str, Floats]) -> Figure:
 def pm_maps(means: Mapping[str, Floats]) -> Figure:
     figure, [row] = panels(1, len(means), PANEL_WIDTH * len(means) + 0.5, 3.9)
     for axes, (name, pm) in zip(row, means.items(), strict=True):
-        axes.imshow(np.ma.masked_array(pm, np.eye(len(pm))), cmap="Reds", vmin=0)
+        axes.imshow(np.ma.masked_array(pm, np.eye(len(pm), dtype=bool)), cmap="Reds", vmin=0)
         for (first, second), share in np.ndenumerate(pm):
             if first != second:
                 colour = "white" if share > 0.6 * pm.max() else "black"

@@ -24,6 +24,10 @@ def possible_sets(tables: Mapping[str, Dataset]) -> list[str]:
     return [name for name, tasks in SETS.items() if set(tasks) <= {*FUNCTIONS, *tables}]
 
 
+def calls(scale: Scale, tables: Mapping[str, Dataset]) -> int:
+    return scale.runs * len(possible_sets(tables))
+
+
 def measure(scale: Scale, tables: Mapping[str, Dataset], mapper: Mapper = map) -> Measurements:
     """`tables` holds the classification tasks. Sets that need a missing one are left out."""
     return {
@@ -68,7 +72,7 @@ def _time_table(seconds: pd.DataFrame) -> pd.DataFrame:
     return by_set[list(METHODS)].mean().assign(**{"Kolmogorov-Smirnov p": tests}).reset_index()
 
 
-def reported(measured: Measurements) -> Report:
+def reported(measured: Measurements, tables: Mapping[str, Dataset]) -> Report:
     claims = [claim for name, outcomes in measured.items() for claim in set_claims(name, outcomes)]
     verdicts = judged(claims).rename(columns={"section": "set"})
     report = Report("Kattan et al. (2020): GP-Tasking", len(measured["regression"]), verdicts)
@@ -84,6 +88,9 @@ def reported(measured: Measurements) -> Report:
         report.sections.append(
             f"Left out: the {' and the '.join(left_out)} set, which need the five UCI tables (`--data`)."
         )
+    if tables:
+        rows = ", ".join(f"{name} {dataset.rows}" for name, dataset in tables.items())
+        report.sections.append(f"The complete rows of each table were used: {rows}.")
     for name, outcomes in measured.items():
         report.sections += refusals(f"the {name} set", (outcome.default for outcome in outcomes))
     report.sections += [
