@@ -51,12 +51,9 @@ def main():
         rows.append((exact, seconds))
         print(f"{problem.name:10} {'exact' if exact else 'missed':6} {seconds:5.2f} s  {formula}", flush=True)
     exact, seconds = map(np.array, zip(*rows, strict=True))
-    print(
-        f"{exact.sum()} of {len(exact)} exact ({exact[::2].sum()} in odd rows, {exact[1::2].sum()} in even rows)"
-    )
-    print(
-        f"{np.sum(exact & (seconds < 1))} within 1 s, median {np.median(seconds[exact]):.2f} s, on {processor()}"
-    )
+    print(f"{exact.sum()} of {len(exact)} exact; odd rows {exact[::2].sum()}, even rows {exact[1::2].sum()}")
+    print(f"{np.sum(exact & (seconds < 1))} within 1 s; median {np.median(seconds[exact]):.2f} s")
+    print(processor())
 
 
 if __name__ == "__main__":

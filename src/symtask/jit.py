@@ -14,9 +14,10 @@ from typing import Any, TypeVar, cast
 import numba
 import platformdirs
 from llvmlite import binding
-from numba.core import event, types
+from numba.core import codegen, compiler, event, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Value = TypeVar("Value")
 
 _ROOT = Path(__file__).parent
 _IMPORT = re.compile(r"^from (symtask[\w.]*) import", re.MULTILINE)
@@ -65,15 +66,46 @@ def kernel(function: Function) -> Function:
     return cast(Function, _compile(numba.njit, function, nogil=True, _nrt=False, no_cfunc_wrapper=True))
 
 
+class _SourceLibrary(codegen.JITCodeLibrary):
+    """LLVM code that is only ever linked into a kernel, and optimised there.
+
+    Numba would optimise each inner function and make machine code of it, with all that it calls. Nothing
+    ever runs that code, and making it takes a third of the whole compilation.
+    """
+
+    @property
+    def codegen(self) -> Any:
+        return self
+
+    def set_env(self, *_: object) -> None:
+        """There is no machine code to tell about its environment."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._codegen, name)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class _InnerCompiler(compiler.Compiler):
+    def __init__(self, typing: Any, target: Any, library: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _SourceLibrary(target.codegen(), "inner"), *rest)
+
+
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call, which spares its Python wrapper and cache file."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_FLAGS}
-    return cast(Function, numba.extending.register_jitable(**options)(function))
+    return cast(
+        Function, numba.extending.register_jitable(pipeline_class=_InnerCompiler, **options)(function)
+    )
 
 
 def inlined(function: Function) -> Function:
     """Like `inner`, for code on vectors, which a call would pass through memory."""
-    options = {"_nrt": False, "forceinline": True, **_FLAGS}
+    options = {"_nrt": False, "forceinline": True, "pipeline_class": _InnerCompiler, **_FLAGS}
     return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
@@ -93,6 +125,12 @@ def linked(function: Function) -> Function:
     binding.add_symbol(name, compiled.address)
     _linked_code.append(compiled)
     return cast(Function, types.ExternalFunction(name, signature))
+
+
+@inner
+def plain(value: Value) -> Value:
+    """For passing a number to a `kernel`, which would otherwise be compiled again for that very number."""
+    return value
 
 
 class _CompileWatch(event.Listener):

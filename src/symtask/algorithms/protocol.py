@@ -6,10 +6,23 @@ from typing import Any, Protocol, TypeAlias
 
 from symtask.arrays import Floats
 from symtask.expressions.program import Program
+from symtask.expressions.tree import Expr
+from symtask.fitting.estimate import Estimate, SharedLaw
 from symtask.tasks.dataset import Dataset
 
 # A pure, picklable function of the data that lasts a fraction of a second.
 Job: TypeAlias = Callable[[Sequence[Dataset]], Any]
+
+
+@dataclass(frozen=True)
+class Form:
+    """A user's law. Its symbols that are neither inputs nor holes are constants to fit."""
+
+    expr: Expr
+    holes: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # a hole's symbol, and its inputs
+    bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    common: frozenset[str] = frozenset()
+    per_task: frozenset[str] = frozenset()  # the data decide for a constant that is in neither
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,8 @@ class Settings:
     operators: tuple[int, ...] | None = None  # opcodes; None leaves the choice to the algorithm
     max_size: int | None = None
     share: str = "auto"
+    loss: str = "auto"
+    form: Form | None = None
 
 
 @dataclass(frozen=True)
@@ -31,6 +46,8 @@ class Front:
     # How a classifier's outputs give a class. "logit": one output for each class but the first, its log
     # odds against the first. "threshold": one output, and the second of two classes from 0.5 up.
     link: str = "logit"
+    estimates: tuple[Estimate, ...] = ()  # for prediction intervals: one for each program, or none
+    outliers: tuple[int, ...] = ()  # the dataset's rows that were set aside as gross errors
 
 
 @dataclass(frozen=True)
@@ -38,6 +55,7 @@ class Findings:
     fronts: tuple[Front, ...]  # one for each dataset, in order
     transfer: Floats | None = None  # [receiver, donor]: how much the donor helped
     history: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # columns of a table
+    laws: tuple[SharedLaw, ...] = ()
 
 
 class Run(Protocol):

@@ -13,7 +13,7 @@ Stream: TypeAlias = NDArray[np.uint64]
 
 def new_stream(*keys: int) -> Stream:
     """The stream that belongs to a seed and a job's identity."""
-    return np.random.SeedSequence(keys).generate_state(1, np.uint64)
+    return np.random.SeedSequence(keys).generate_state(1, np.uint64).astype(np.uint64)
 
 
 @inner

@@ -147,7 +147,7 @@ class Normaliser(NamedTuple):
 
     def term(self, factors: Iterable[tuple[Base, float]], coefficient: float) -> Sum:
         exponents: dict[Base, float] = {}
-        growths = []
+        growths: list[tuple[Product, float]] = []
         for base, exponent in factors:
             if isinstance(base, Function) and base.op == EXP:
                 growths += scale(base.args[0], exponent).terms

@@ -5,14 +5,27 @@ import math
 import numpy as np
 
 from symtask.arrays import Floats, Records
-from symtask.expressions.operators import ADD, CONSTANT, DIV, LAST_LEAF, MUL, POW, SQUARE, SUB, VARIABLE
+from symtask.expressions.operators import (
+    ADD,
+    CONSTANT,
+    COS,
+    DIV,
+    LAST_LEAF,
+    MUL,
+    POW,
+    SIN,
+    SQUARE,
+    SUB,
+    TAN,
+    VARIABLE,
+)
 from symtask.expressions.postfix import FIXED
 from symtask.jit import kernel
 
 # A fitted constant's prior is this many times as wide as the constant is large, whatever its units.
 PRIOR_WIDTH = 2.0
-# What a formula pays if it may have a pole or a hole among the inputs' ranges: so much, and so much a row.
-RISK_NATS, RISK_NATS_PER_ROW = 8.0, 0.3
+# What a formula pays if it may have a pole or a hole among the inputs' ranges: so much, and so much a node.
+RISK_NATS, RISK_NATS_PER_NODE = 4.0, 1.0
 
 
 @kernel
@@ -26,6 +39,8 @@ def structure_nats(code: Records, inputs: int) -> float:
             nats += 1.6 if node.op == CONSTANT and node.index == FIXED else 1.0
         elif node.op in (ADD, SUB, MUL):
             nats += 0.8
+        elif node.op in (SIN, COS, TAN):
+            nats += 4.0  # a wave can follow almost any few points
         else:
             nats += 1.5 if node.op in (DIV, POW) else 2.2 if node.op == SQUARE else 3.0
     return nats

@@ -8,20 +8,23 @@ from functools import cached_property
 import numpy as np
 
 from symtask.arrays import Floats, Integers, Records
+from symtask.expressions.evaluator import evaluate, new_scratch
 from symtask.expressions.intervals import enclose
-from symtask.expressions.lanes import lay_out
+from symtask.expressions.lanes import aligned, lay_out
 from symtask.expressions.operators import CONSTANT, POW
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Symbol, size
 from symtask.fitting.description import (
     RISK_NATS,
-    RISK_NATS_PER_ROW,
+    RISK_NATS_PER_NODE,
     constants_nats,
     residual_nats,
     rounding_step,
     structure_nats,
 )
-from symtask.fitting.solver import Rows, new_fit, solve
+from symtask.fitting.estimate import Noise
+from symtask.fitting.losses import Logistic, Loss, Proportional
+from symtask.fitting.solver import Fit, Rows, new_fit, solve
 
 # Relative errors below this are the arithmetic's own.
 ROUNDING_ERROR = 2e-14
@@ -56,63 +59,135 @@ class Fitted:
 def free_slots(code: Records) -> Integers:
     """Every number is fitted, except 1, -1, and exponents that are whole or half."""
     values, is_exponent = code["value"], np.append(code["op"][1:] == POW, False)
-    plain = (np.abs(values) == 1) | (is_exponent & (values % 0.5 == 0))
+    plain = (np.abs(values) == 1) | (is_exponent & (2 * values == np.rint(2 * values)))
     return np.flatnonzero((code["op"] == CONSTANT) & ~plain)
 
 
+def root_mean_square(values: Floats) -> float:
+    """Without overflow, and 1 for zeros."""
+    largest = float(np.max(np.abs(values)))
+    return largest * math.sqrt(np.mean((values / largest) ** 2)) if largest else 1.0
+
+
 def stack_rows(columns: Floats, target: Floats, weights: Floats, starts: Sequence[int]) -> Rows:
+    """`columns` are laid out already."""
     sheet = lay_out(np.stack([target, weights]))
     sheet[1, len(target) :] = 0
-    return Rows(lay_out(columns), sheet[0], sheet[1], np.array(starts, np.int64))
+    return Rows(columns, sheet[0], sheet[1], np.array(starts, np.int64))
 
 
 class Problem:
+    """Errors under any loss are scaled to compare with squared errors, so one measure serves them all."""
+
     def __init__(
         self,
         names: Sequence[str],
         columns: Floats,
+        box: Floats,
         target: Floats,
         weights: Floats,
-        count: float,
-        box: Floats,
+        loss: Loss | None,
     ) -> None:
-        """`weights` multiply the squared residuals, and the rows amount to `count` observations."""
-        self.names, self.count, self.box = names, count, box
-        weights = weights * (count / weights.sum())
-        largest = float(np.max(np.abs(target))) or 1.0
-        self.scale = largest * math.sqrt(np.average((target / largest) ** 2, weights=weights)) or 1.0
+        """`columns` are laid out. `weights` multiply the rows' losses, and add up to the observations."""
+        self.names, self.box, self.target, self.weights, self.loss = names, box, target, weights, loss
+        self.count, self.classifies = float(weights.sum()), isinstance(loss, Logistic)
+        self.scale = 1.0 if self.classifies else root_mean_square(target)
         self.rows = stack_rows(columns, target, np.sqrt(weights) / self.scale, [0, len(target)])
         self.rounding_variance = (rounding_step(target) / self.scale) ** 2 / 12
+
+    def predictions(self, code: Records) -> Floats:
+        out = aligned(self.rows.columns.shape[1])
+        evaluate(code, self.rows.columns, new_scratch(len(code)), out)
+        return np.asarray(out[: len(self.target)])
 
     def fit(self, expr: Expr, tries: int = 40) -> Fitted | None:
         """None if the formula is not finite on every row, or leaves no row to spare."""
         code = encode(expr, self.names)
         return self.fit_code(code, free_slots(code), tries)
 
+    @np.errstate(all="ignore")
     def fit_code(self, code: Records, slots: Integers, tries: int) -> Fitted | None:
         constants = len(slots)
         code["index"][slots] = np.arange(constants)
         fit = new_fit(1, constants, len(code))
         fit.values[:] = code["value"][slots]
-        error = solve(code, constants, self.rows, fit, tries, min(0.02 / self.count, 1e-5))
+        if self.loss:
+            error = self._reweigh(self.loss, code, slots, fit, tries)
+        else:
+            error = solve(code, constants, self.rows, fit, tries, min(0.02 / self.count, 1e-5))
         spare = self.count - constants
-        if error == math.inf or (spare < 1 and len(code) > 1) or not np.isfinite(code["value"]).all():
+        if not error < math.inf or (spare < 0.99 and len(code) > 1) or not np.isfinite(code["value"]).all():
             return None
-        upper = fit.grams[0, :constants, :constants]
+        upper = fit.grams[0, :constants, :constants] * fit.precisions[0]
         curvature = upper + np.triu(upper, 1).T
         # A formula cannot earn credit for matching digits that the data do not have.
         variance = max(error / max(spare, 1), ROUNDING_ERROR**2, self.rounding_variance / 100)
+        variance = 1.0 if self.classifies else variance
         risky = not enclose(code, self.box, np.empty((len(code), 3)))
         nats = (
             residual_nats(error, self.count, variance)
             + constants_nats(curvature / variance, fit.values[0])
             + structure_nats(code, len(self.names))
-            + risky * (RISK_NATS + RISK_NATS_PER_ROW * self.count)
+            + risky * (RISK_NATS + RISK_NATS_PER_NODE * len(code))
         )
         return Fitted(code, self.names, slots, curvature, error, variance, risky, nats)
+
+    @cached_property
+    def _of_mean(self) -> tuple[float, float]:
+        """The mean's squared error, and its misfit under the loss."""
+        mean = np.full(len(self.target), np.average(self.target, weights=self.weights))
+        squares = float(self.weights @ ((self.target - mean) / self.scale) ** 2)
+        return squares, self.loss.misfit(self.target, mean, self.weights) if self.loss else squares
+
+    def _reweigh(self, loss: Loss, code: Records, slots: Integers, fit: Fit, tries: int) -> float:
+        """Iteratively reweighted least squares. A step that raises the loss is shortened."""
+        f = self.predictions(code)
+        misfit, smoothing, rows = loss.misfit(self.target, f, self.weights), 0.3, self.rows
+        for attempt in range(tries + 1):
+            target, factors = loss.working(
+                self.target, f, smoothing if attempt < tries else 0.0 if self.classifies else 1.0
+            )
+            rows = stack_rows(rows.columns, target, np.sqrt(self.weights * factors), rows.starts.tolist())
+            before, start = misfit, fit.values.copy()
+            solve(code, len(slots), rows, fit, 2 if attempt < tries else 0, 1e-7)
+            if attempt >= tries:
+                break
+            step = fit.values - start
+            for length in (1.0, 0.3, 0.05, 0.0):
+                fit.values[:] = start + length * step
+                code["value"][slots] = fit.values[0]
+                f = self.predictions(code)
+                misfit = loss.misfit(self.target, f, self.weights)
+                if misfit <= before or not before < math.inf:
+                    break
+            smoothing /= 3
+            if before - misfit < misfit * 0.02 / self.count and attempt > 1:
+                tries = attempt + 1
+        if self.classifies:
+            return misfit
+        squares, baseline = self._of_mean
+        error = (
+            squares * float(np.power(max(misfit, 0.0) / baseline, 2 / loss.degree))
+            if squares and baseline
+            else 0.0
+        )
+        fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
+        return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
+
+    def noise(self, fitted: Fitted, degrees: float) -> Noise:
+        if not self.loss:
+            return Noise(math.sqrt(fitted.error / degrees) * self.scale, 0.0, degrees)
+        f = self.predictions(fitted.code)
+        shape = (
+            Noise(self.loss.knee, 1.0, degrees)
+            if isinstance(self.loss, Proportional)
+            else Noise(self.scale, 0.0, degrees)
+        )
+        level = math.sqrt(self.weights @ ((self.target - f) / shape.deviation(f)) ** 2 / degrees)
+        return Noise(level * shape.additive, level * shape.relative, degrees)
 
     def is_exact(self, fitted: Fitted) -> bool:
         """Whether only rounding is left, with enough rows to spare that this is no accident."""
         rounding = 1.2 * self.rounding_variance if self.rounding_variance < 1e-12 else 0.0
-        spare = self.count - len(fitted.slots)
-        return spare >= min(4, self.count - 1) and fitted.error <= self.count * max(1e-25, rounding)
+        has_spare = self.count - len(fitted.slots) >= min(4, self.count - 1.01)
+        return has_spare and not self.classifies and fitted.error <= self.count * max(1e-25, rounding)

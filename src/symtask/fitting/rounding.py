@@ -9,6 +9,7 @@ from symtask.arrays import Floats, Records
 from symtask.expressions.operators import ADD, COS, POW, SIN, SUB
 from symtask.expressions.postfix import decode
 from symtask.expressions.tree import Expr, Symbol
+from symtask.fitting.estimate import to_natural
 from symtask.fitting.problem import ROUNDING_ERROR, Fitted, Problem
 
 # In units of the noise variance: how much the squared error may grow for each constant simplified.
@@ -36,7 +37,7 @@ class Posterior:
         self.values[j], self.open[j] = value, False
 
 
-def _plain_values(code: Records, slot: int, value: float) -> Iterator[float]:
+def plain_values(code: Records, slot: int, value: float) -> Iterator[float]:
     after = code["op"][slot + 1 : slot + 3].tolist()
     if after[:1] == [POW]:
         yield from (float(round(value)), round(2 * value) / 2)
@@ -55,7 +56,7 @@ def _with_values(fitted: Fitted, values: Floats) -> Records:
 def _snap_once(fitted: Fitted, allowance: float, skip: set[float]) -> tuple[Expr, list[float]]:
     """The formula with the constants that cost least set to plain values, and what they were."""
     posterior = Posterior(fitted.values, fitted.curvature / fitted.variance)
-    slots, before, snapped = fitted.slots.tolist(), fitted.values.tolist(), []
+    slots, before, snapped = fitted.slots.tolist(), fitted.values.tolist(), list[float]()
     while True:
         values, errors = posterior.values.tolist(), posterior.errors.tolist()
         # Where the data fix a constant loosely, 0 removes more than 1 does.
@@ -63,7 +64,7 @@ def _snap_once(fitted: Fitted, allowance: float, skip: set[float]) -> tuple[Expr
             (abs(plain - values[j]) / errors[j] + rank, j, plain, rank)
             for j in np.flatnonzero(posterior.open).tolist()
             if before[j] not in skip and math.isfinite(values[j])
-            for rank, plain in enumerate(_plain_values(fitted.code, slots[j], values[j]))
+            for rank, plain in enumerate(plain_values(fitted.code, slots[j], values[j]))
             if abs(plain - values[j]) < math.sqrt(allowance) * errors[j]
         ]
         if not options or (skip and snapped):
@@ -100,14 +101,31 @@ def shortest_within(value: float, tolerance: float) -> float:
     return value
 
 
+def round_each(values: Floats, signs: Floats, information: Floats) -> Floats:
+    """Round each task's constants, and then their means, one by one: as far as no prediction will show.
+
+    `values` are on the fitted scale; `information` is what each task's rows say of each, the others held.
+    """
+    natural = to_natural(values, signs)
+    tolerances = 0.1 / np.sqrt(np.vstack([information, information.max(axis=0)]) + 1e-300)
+    tolerances = np.clip(
+        tolerances * np.where(signs == 0, 1.0, np.abs(natural)),
+        1e-13 * np.abs(natural),
+        0.005 * np.abs(natural),
+    )
+    return np.reshape(
+        list(map(shortest_within, natural.ravel().tolist(), tolerances.ravel().tolist())), values.shape
+    )
+
+
 def round_constants(problem: Problem, fitted: Fitted) -> Fitted:
     """Round the constants together to the fewest digits that leave the error as it is, within its noise."""
     count = len(fitted.slots)
     if not count:
         return fitted
-    variance = max(fitted.error / problem.count, (ROUNDING_ERROR / 10) ** 2)
     # A row's worth of error is a visible share of a small table's, and nothing in a large one's.
-    allowance = variance * min(max(DIGIT_ALLOWANCE, 2e-5 * problem.count), 2e-3 * problem.count)
+    share = min(max(DIGIT_ALLOWANCE / problem.count, 2e-5), 2e-3)
+    allowance = max(share * fitted.error, problem.count * (ROUNDING_ERROR / 4) ** 2)
     for caution in (1.0, 1e2, 1e6):
         posterior = Posterior(fitted.values, fitted.curvature * (caution / allowance))
         for j in np.argsort(np.abs(posterior.values) / posterior.errors, kind="stable").tolist():

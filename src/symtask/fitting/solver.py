@@ -20,7 +20,7 @@ from symtask.jit import inner, kernel
 
 # `column` is where a per-task constant is spread over the rows, or COMMON. `pull` is the precision of the
 # prior that draws each task's value towards their mean. A `sign` of 1 or -1 puts the constant on a log
-# scale: it stands for sign*exp(value). `low` and `high` bound the value.
+# scale: it stands for sign*exp(value). `low` and `high` bound the value; `held` says what may not move.
 ROLE = np.dtype(
     [
         ("column", np.int64),
@@ -28,9 +28,11 @@ ROLE = np.dtype(
         ("sign", np.float64),
         ("low", np.float64),
         ("high", np.float64),
+        ("held", np.int64),
     ]
 )
 COMMON = -1
+LOOSE, MEAN_HELD, HELD = range(3)
 FIRST_DAMPING, LEAST_DAMPING, MOST_DAMPING = 1e-5, 1e-15, 1e7
 
 
@@ -48,6 +50,7 @@ class Fit(NamedTuple):
 
     roles: Records  # (constants,)
     values: Floats  # (tasks + 1, constants): each task's, then the means; a common value fills its column
+    offsets: Floats  # (tasks, constants): how far from the mean each task's value is expected to be
     precisions: Floats  # (tasks,) multiply each task's squared residuals
     grams: Floats  # (tasks, constants + 1, constants + 1): upper triangle of [Jacobian, residual] squared
     errors: Floats  # (tasks,) sums of squared weighted residuals
@@ -60,11 +63,12 @@ class Fit(NamedTuple):
 
 def new_fit(tasks: int, constants: int, longest: int) -> Fit:
     roles = np.zeros(constants, ROLE)
-    roles[:] = (COMMON, 0.0, 0.0, -np.inf, np.inf)
+    roles[:] = (COMMON, 0.0, 0.0, -np.inf, np.inf, LOOSE)
     unknowns = 2 * constants + 1
     return Fit(
         roles,
         values=np.zeros((tasks + 1, constants)),
+        offsets=np.zeros((tasks, constants)),
         precisions=np.ones(tasks),
         grams=np.zeros((tasks, constants + 1, constants + 1)),
         errors=np.zeros(tasks),
@@ -137,7 +141,7 @@ def measure(code: Records, count: int, rows: Rows, fit: Fit, values: Floats, slo
     for task in range(tasks):
         cost += fit.precisions[task] * fit.errors[task]
         for j in range(count):
-            cost += fit.roles[j].pull * (values[task, j] - values[tasks, j]) ** 2
+            cost += fit.roles[j].pull * (values[task, j] - fit.offsets[task, j] - values[tasks, j]) ** 2
             if slopes and fit.roles[j].sign:
                 scale = natural(values[task, j], fit.roles[j].sign)
                 for k in range(j + 1):
@@ -156,8 +160,8 @@ def own_count(roles: Records, count: int) -> int:
 
 
 @inner
-def presses_on_bound(role: Records, value: float, downhill: float) -> bool:
-    return (value <= role.low and downhill < 0) or (value >= role.high and downhill > 0)
+def is_stuck(role: Records, value: float, downhill: float) -> bool:
+    return role.held == HELD or (value <= role.low and downhill < 0) or (value >= role.high and downhill > 0)
 
 
 @inner
@@ -189,11 +193,11 @@ def reduce_tasks(count: int, fit: Fit, damping: float) -> float:
                 system[min(p, q), max(p, q)] = gram[j, k] * fit.precisions[task]
             if p < own:
                 pull, mean = roles[j].pull, own + j
-                drift = pull * (fit.values[task, j] - fit.values[tasks, j])
+                drift = pull * (fit.values[task, j] - fit.offsets[task, j] - fit.values[tasks, j])
                 system[p, p] += pull
                 system[p, unknowns] -= drift
                 system[p, mean], system[mean, mean], system[mean, unknowns] = -pull, pull, drift
-                if presses_on_bound(roles[j], fit.values[task, j], system[p, unknowns]):
+                if is_stuck(roles[j], fit.values[task, j], system[p, unknowns]):
                     system[p, p] = 0.0
         determinant += eliminate(system, own, unknowns)
         for j in range(count):
@@ -209,7 +213,7 @@ def propose_step(count: int, fit: Fit, damping: float) -> float:
     shared, step, gain = fit.systems[tasks], fit.step, 0.0
     reduce_tasks(count, fit, damping)
     for j in range(count):
-        if presses_on_bound(roles[j], fit.values[tasks, j], shared[j, count]):
+        if roles[j].held or is_stuck(roles[j], fit.values[tasks, j], shared[j, count]):
             shared[j, j] = 0.0
     eliminate(shared, count, count)
     back_substitute(shared, count, count, step[own:])
@@ -250,3 +254,26 @@ def solve(code: Records, count: int, rows: Rows, fit: Fit, tries: int, tolerance
     if not moved:
         measure(code, count, rows, fit, fit.values, False)
     return cost if cost < math.inf else math.inf
+
+
+@kernel
+def restart_tasks(code: Records, count: int, rows: Rows, fit: Fit, starts: Floats, tries: int) -> None:
+    """Refit each task's own constants from its row of `starts`, and keep them if they do better.
+
+    `starts` has a spare last column, and is overwritten. The means and common constants stay.
+    """
+    tasks, roles = len(fit.errors), fit.roles
+    for attempt in range(2):
+        solve(code, count, rows, fit, tries * attempt, 1e-4)
+        for task in range(tasks):
+            cost = fit.precisions[task] * fit.errors[task]
+            for j in range(count):
+                roles[j].held = LOOSE if attempt else MEAN_HELD
+                cost += (
+                    roles[j].pull * (fit.values[task, j] - fit.offsets[task, j] - fit.values[tasks, j]) ** 2
+                )
+            if not (attempt and cost < starts[task, -1]):
+                starts[task, -1] = cost
+                for j in range(count):
+                    if roles[j].column != COMMON:
+                        fit.values[task, j], starts[task, j] = starts[task, j], fit.values[task, j]

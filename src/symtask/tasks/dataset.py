@@ -18,7 +18,23 @@ class Dataset:
     classes: tuple[object, ...] = ()  # empty for regression
     # Tasks of one family repeat one experiment (groups, files): same target, same inputs.
     family: str = ""
+    grouped: bool = False  # whether a group column made it, so that new groups may come
+    label: tuple[str, float] | None = None  # the group's column and label, if the label reads as a number
 
     @property
     def rows(self) -> int:
         return len(self.target)
+
+    @property
+    def importance(self) -> Floats:
+        """What each row's squared residual is multiplied by, up to a common factor."""
+        return (
+            self.weights
+            / self.weights.max()
+            / (1.0 if self.sigma is None else (self.sigma / self.sigma.min()) ** 2)
+        )
+
+    @property
+    def observations(self) -> float:
+        """Whole weights count rows, and so add evidence. Others only say which rows matter more."""
+        return float(self.weights.sum() if (self.weights % 1 == 0).all() else self.rows)

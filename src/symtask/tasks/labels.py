@@ -90,3 +90,11 @@ def rows_of_each(codes: Integers, count: int) -> list[Integers]:
 
 def _loose(text: str) -> object:
     return float(text) if len(text) < 16 and _NUMERAL.fullmatch(text) else folded(text)
+
+
+def as_quantity(label: str) -> float | None:
+    """The number that a group's label reads as. Leading zeros, as in 007, mark a mere name."""
+    is_number = re.fullmatch(r"[-+]?(0|[1-9]\d*)?(\.\d+)?([eE][-+]?\d{1,2})?", label) and re.match(
+        r"[-+.]*\d", label
+    )
+    return float(label) if is_number else None

@@ -13,7 +13,7 @@ from symtask.tasks.cells import filled, numbers
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.inputs import Group, Inputs
-from symtask.tasks.labels import training_labels
+from symtask.tasks.labels import as_quantity, training_labels
 from symtask.tasks.table import as_cells
 from symtask.tasks.task import KINDS, Task, target_name
 
@@ -55,11 +55,24 @@ def prepare(tasks: Sequence[Task]) -> list[Prepared]:
                 arrays, inputs.names, inputs.values if whole else inputs.values.take(rows, axis=1)
             )
             dataset = Dataset(
-                name, inputs.names, columns, target[rows], weights[rows], classes=classes, family=family
+                name,
+                inputs.names,
+                columns,
+                target[rows],
+                weights[rows],
+                classes=classes,
+                family=family,
+                grouped=group is not None,
+                label=_quantity(group),
             )
             prepared.append(Prepared(dataset, task.name, column, inputs.encoding, group))
     _check_names([each.dataset.name for each in prepared])
     return prepared
+
+
+def _quantity(group: Group | None) -> tuple[str, float] | None:
+    value = as_quantity(group.label) if group else None
+    return None if group is None or value is None else (group.column, value)
 
 
 def _check_tasks(tasks: Sequence[Task]) -> None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symtask.algorithms.cooperative.appraisal import BANNED, RISKY, SAFE
 from symtask.algorithms.cooperative.fragment import (
     CAPACITY,
     FRAGMENT,
@@ -26,11 +27,8 @@ from symtask.algorithms.cooperative.model import (
 )
 from symtask.algorithms.cooperative.mutation import Breeder, around, shift, vary
 from symtask.algorithms.cooperative.projection import (
-    BANNED,
     EXACT,
     LEAST_NOVELTY,
-    RISKY,
-    SAFE,
     STRIDE,
     Sample,
     charge,
@@ -268,7 +266,12 @@ def polish(basis: Record, sample: Sample, population: Population, walker: Record
     copy_without(trial, model, NONE, NONE)
     for j in range(trial.count):
         trial.risky[j] = risk(basis, sample, term(trial, j)) != SAFE
-    error = refine(basis, sample, trial, 0, project(basis, sample, trial, 0), math.inf)
+    error = project(basis, sample, trial, 0)
+    while error == math.inf and basis.failed < trial.count:
+        copy_without(trial, trial, basis.failed, basis.failed)
+        error = project(basis, sample, trial, basis.failed)
+    error = refine(basis, sample, trial, 0, error, math.inf)
+    judge(basis, population, walker, trial, error)
     judge(basis, population, walker, trial, prune(basis, sample, walker, trial, error))
 
 

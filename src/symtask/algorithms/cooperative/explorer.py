@@ -7,13 +7,13 @@ import numpy as np
 from symtask.algorithms.cooperative.annealing import WALKER
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import NO_DONOR
-from symtask.algorithms.cooperative.jobs import Outcome, Temperament, copy_records
+from symtask.algorithms.cooperative.jobs import Outcome, Parcel, Temperament, TermJob, merge_records
 from symtask.algorithms.cooperative.model import MODEL
+from symtask.algorithms.cooperative.objective import Working
 from symtask.algorithms.cooperative.projection import EXACT
 from symtask.algorithms.cooperative.views import (
     PLAIN,
     PRODUCT,
-    WIDE,
     Surrogate,
     coefficients_of,
     lift,
@@ -28,17 +28,15 @@ LANES, WALKERS_PER_LANE = 4, 1
 NATS_PER_NODE = 1.7
 
 
-def _raw(records: Records) -> Records:
-    return records.view(np.uint8).reshape(len(records), -1)
-
-
 class Explorer:
-    def __init__(self, features: Features, surrogate: Surrogate, max_size: int) -> None:
-        self.features, self.surrogate, self.view = features, surrogate, surrogate.view
+    def __init__(self, features: Features, working: Working, surrogate: Surrogate, max_size: int) -> None:
+        self.features, self.working, self.surrogate, self.view = features, working, surrogate, surrogate.view
         self.rows = len(surrogate.weights)
         self.archive = np.zeros(max_size + 1, MODEL)
         self.archive["error"], self.archive["donor"], self.archive["size"] = np.inf, NO_DONOR, 1
-        self.archive["error"][1] = max(EXACT, surrogate.residual @ surrogate.residual) * (1 + 2 / self.rows)
+        self.archive["error"][1] = max(EXACT, float(surrogate.residual @ surrogate.residual)) * (
+            1 + 2 / self.rows
+        )
         self.lanes = [np.zeros(WALKERS_PER_LANE, WALKER) for _ in range(LANES)]
         self.jobs = 0
         self.debt = 0.0  # work done, over the share that it was due
@@ -56,12 +54,26 @@ class Explorer:
             least, most, 0.1 if self.view.wide else 0.5, factor_share, 150 if self.view.wide else 100
         )
 
+    def job(
+        self, source: int, grammar: Records, parcel: Parcel, seed: tuple[int, ...], work: int
+    ) -> tuple[int, TermJob]:
+        """The lane that the job is for, and the job. `source` is the place of the task's dataset."""
+        lane, self.jobs = self.jobs % LANES, self.jobs + 1
+        return lane, TermJob(
+            source,
+            self.surrogate,
+            self.temperament,
+            grammar,
+            self.lanes[lane],
+            self.archive,
+            parcel,
+            seed,
+            work,
+        )
+
     def absorb(self, lane: int, outcome: Outcome) -> None:
         self.lanes[lane] = outcome.walkers
-        better = outcome.archive["error"] < self.archive["error"]
-        if better.any():
-            self.archive = copy_records(self.archive)  # jobs may still hold the old one
-            _raw(self.archive)[better] = _raw(outcome.archive)[better]
+        self.archive = merge_records(self.archive, outcome.archive, "error")
 
     def front(self, gain: float = 0.0) -> Integers:
         """The sizes whose model has less error than all smaller ones, by at least the share `gain`."""
@@ -72,10 +84,20 @@ class Explorer:
                 least = error
         return np.array(sizes)
 
+    def best_at(self, nats_per_node: float) -> int:
+        return int(
+            np.argmin(
+                0.5 * self.rows * np.log(self.archive["error"]) + nats_per_node * np.arange(len(self.archive))
+            )
+        )
+
     @property
     def best(self) -> Record:
-        nats = 0.5 * self.rows * np.log(self.archive["error"]) + NATS_PER_NODE * np.arange(len(self.archive))
-        return self.archive[np.argmin(nats)]
+        return self.archive[self.best_at(NATS_PER_NODE)]
+
+    def favourites(self) -> list[Record]:
+        """The best model, and a shorter one in case the rough measure flatters it."""
+        return [self.archive[i] for i in {self.best_at(NATS_PER_NODE), self.best_at(2 * NATS_PER_NODE)}]
 
     def formula(self, model: Record) -> Expr:
         return lift(self.features, self.surrogate, model)
@@ -95,10 +117,9 @@ class Explorer:
     @np.errstate(all="ignore")
     def misses(self, expr: Expr) -> tuple[Floats, float]:
         """A formula's weighted residuals on the wide sample, and the share of y's variance that they are."""
-        order = self.features.order[:WIDE]
-        unit = np.max(np.abs(self.features.target[order])) or 1.0
-        y, weights = self.features.target[order] / unit, self.features.weights[order]
-        residual = (y - values_on(self.features, expr, len(order)) / unit) * np.sqrt(weights)
+        unit = np.max(np.abs(self.working.target)) or 1.0
+        y, weights = self.working.target / unit, self.working.weights
+        residual = (y - values_on(self.features, expr, len(y)) / unit) * np.sqrt(weights)
         share = float(residual @ residual / (weights @ (y - np.average(y, weights=weights)) ** 2))
         return residual, max(share, EXACT) if share < math.inf else math.inf
 

@@ -1,7 +1,8 @@
-"""A task's inputs as the search sees them: tame in scale, and with far-off ones also counted from their start."""
+"""A task's inputs as the search sees them: tame in scale, and far-off ones also counted from their start."""
 
 import math
 import weakref
+from collections.abc import Collection
 from decimal import Decimal
 from functools import cached_property
 
@@ -9,10 +10,9 @@ import numpy as np
 
 from symtask.algorithms.cooperative.projection import MOST_ROWS
 from symtask.arrays import Floats, Integers
-from symtask.expressions.lanes import WIDTH, lay_out
+from symtask.expressions.lanes import WIDTH, aligned, lay_out, padded
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
-from symtask.fitting.problem import Problem
 from symtask.tasks.dataset import Dataset
 
 # Formulas are tidied on this many rows, and only then refitted on all.
@@ -33,18 +33,21 @@ def _origin(low: float, high: float) -> float:
 class Features:
     """Feature j is input `sources[j]` less `origins[j]`. The search sees it divided by `scales[j]`."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.columns, self.target = dataset.columns, dataset.target
+    def __init__(self, dataset: Dataset, keep: Collection[str] = ()) -> None:
+        """Inputs that never vary are left out, unless named in `keep`."""
+        self.columns, self.rows = dataset.columns, dataset.rows
         low, high = self.columns.min(axis=1), self.columns.max(axis=1)
         varying = np.flatnonzero(low < high)
         far = varying[
             (np.minimum(abs(low), abs(high)) > FAR_OFF * (high - low))[varying]
             & (low * np.sign(high) > 0)[varying]
         ]
-        self.sources = np.concatenate([varying, far])
+        self.sources = np.concatenate(
+            [varying := np.flatnonzero((low < high) | np.isin(dataset.inputs, list(keep))), far]
+        )
         self.origins = np.array([0.0] * len(varying) + [_origin(low[i], high[i]) for i in far])
         self.box = np.stack([low[self.sources], high[self.sources]], axis=1) - self.origins[:, None]
-        reach = np.abs(self.box).max(axis=1)
+        reach = np.abs(self.box).max(axis=1, initial=1e-300)
         extreme = np.abs(np.log2(reach)) > math.log2(LARGEST_PLAIN_SCALE)
         self.scales = np.where(extreme, 2.0 ** np.floor(np.log2(reach)), 1.0)
         self.inputs = [dataset.inputs[i] for i in self.sources]
@@ -55,17 +58,15 @@ class Features:
         self.positive = frozenset(
             name for name, ends in zip(self.names, self.box, strict=True) if ends[0] >= 0
         )
-        # Weights that count rows add evidence. Others only say which rows matter more.
-        counts_rows = np.all(dataset.weights % 1 == 0)
-        self.count = float(dataset.weights.sum() if counts_rows else dataset.rows)
-        sigma = 1.0 if dataset.sigma is None else dataset.sigma / dataset.sigma.min()
-        self.weights = dataset.weights / dataset.weights.max() / sigma**2
         # The order depends on the row count alone, so that tasks on the same rows get the same samples.
         self.order = np.random.default_rng(0).permutation(dataset.rows)[:TIDY_ROWS]
         self._samples: dict[int, Floats] = {}
 
     def values(self, rows: Integers | slice) -> Floats:
-        return np.asarray(self.columns[:, rows][self.sources] - self.origins[:, None])
+        return self.of(self.columns[:, rows])
+
+    def of(self, columns: Floats) -> Floats:
+        return np.asarray(columns[self.sources] - self.origins[:, None])
 
     def sample(self, rows: int) -> Floats:
         """The scaled features on the first rows of a fixed random order."""
@@ -90,36 +91,43 @@ class Features:
             for name, scale in zip(self.names, self.scales.tolist(), strict=True)
         ]
 
-    def problem(self, rows: Integers | slice) -> Problem:
-        target = self.target[rows]
-        count = self.count * len(target) / len(self.target)
-        return Problem(self.names, self.values(rows), target, self.weights[rows], count, self.box)
+    @cached_property
+    def tidy_columns(self) -> Floats:
+        return lay_out(self.values(self.order))
 
     @cached_property
-    def tidy_problem(self) -> Problem:
-        return self.problem(self.order)
-
-    @cached_property
-    def whole_problem(self) -> Problem:
-        return self.problem(slice(None))
+    def whole_columns(self) -> Floats:
+        columns: Floats = aligned((len(self.names), padded(self.rows)))
+        for line, source, origin in zip(columns, self.sources, self.origins, strict=True):
+            np.subtract(self.columns[source], origin, out=line[: self.rows])
+            line[self.rows :] = line[self.rows - 1]
+        return columns
 
     def in_user_names(self, expr: Expr) -> Expr:
         """Write each twin as its input less its origin. An offset added to a twin joins the origin."""
         offset, inside = 0.0, expr
         if isinstance(expr, Call) and expr.op in (ADD, SUB) and isinstance(expr.args[1], Number):
             offset, inside = expr.args[1].value * (1 if expr.op == ADD else -1), expr.args[0]
-        if isinstance(inside, Symbol) and (origin := self.origins[j := self.names.index(inside.name)]):
+        if (
+            isinstance(inside, Symbol)
+            and inside.name in self.names
+            and (origin := self.origins[j := self.names.index(inside.name)])
+        ):
             joined = float(Decimal(repr(float(origin))) - Decimal(repr(offset)))
             source = Symbol(self.inputs[j])
             return call(SUB if joined > 0 else ADD, source, Number(abs(joined))) if joined else source
         return Call(expr.op, tuple(map(self.in_user_names, expr.args))) if isinstance(expr, Call) else expr
 
 
-_prepared: weakref.WeakKeyDictionary[Dataset, Features] = weakref.WeakKeyDictionary()
+_by_dataset: weakref.WeakKeyDictionary[Dataset, Features] = weakref.WeakKeyDictionary()
+_by_columns: weakref.WeakValueDictionary[tuple[int, tuple[str, ...]], Features] = (
+    weakref.WeakValueDictionary()
+)
 
 
 def features_of(dataset: Dataset) -> Features:
-    """Made once in each process, so that jobs need not carry data."""
-    if dataset not in _prepared:
-        _prepared[dataset] = Features(dataset)
-    return _prepared[dataset]
+    """Made once a process, so that jobs need not carry data, and shared by tasks on the same rows."""
+    if dataset not in _by_dataset:
+        key = id(dataset.columns), dataset.inputs
+        _by_dataset[dataset] = _by_columns[key] = _by_columns.get(key) or Features(dataset)
+    return _by_dataset[dataset]

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from symtask.algorithms.cooperative.explorer import Explorer
-from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.protocol import Front
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
+from symtask.expressions.postfix import decode
 from symtask.expressions.program import Program
 from symtask.expressions.simplify import simplify
-from symtask.expressions.tree import Expr, Number, size
+from symtask.expressions.tree import Expr, Symbol, size
+from symtask.fitting.estimate import Estimate, fresh_names
+from symtask.fitting.pooled import invert
 from symtask.fitting.problem import Fitted, Problem
 from symtask.fitting.rounding import round_constants, snap
 
@@ -27,8 +31,9 @@ class Draft(NamedTuple):
 
 
 class Finisher:
-    def __init__(self, features: Features, operators: Sequence[int], max_size: int) -> None:
-        self.features, self.operators, self.max_size = features, frozenset(operators), max_size
+    def __init__(self, objective: Objective, operators: Sequence[int], max_size: int) -> None:
+        self.objective, self.features = objective, objective.features
+        self.operators, self.max_size = frozenset(operators), max_size
 
     def tidy(self, expr: Expr) -> Expr:
         return simplify(expr, self.features.positive, self.operators)
@@ -50,26 +55,24 @@ class Finisher:
         return needed <= allowed and self.printed_size(fitted) <= self.max_size
 
     def exact_form(self, expr: Expr) -> Fitted | None:
-        problem = self.features.tidy_problem
+        problem = self.objective.tidy_problem
         if fitted := problem.fit(self.tidy(expr)):
             # Only now are equal coefficients equal enough to be collected.
             fitted = snap(problem, problem.fit(self.tidy(fitted.expr)) or fitted, self.tidy, rounds=12)
             if problem.is_exact(fitted) and self.is_allowed(fitted):
-                return (
-                    fitted if len(self.features.order) == len(self.features.target) else self.on_all(fitted)
-                )
+                return fitted if self.objective.whole_problem is problem else self.on_all(fitted)
         return None
 
     def on_all(self, fitted: Fitted) -> Fitted | None:
         """The sample's exact formula, if it is exact on the other rows too."""
-        whole = self.features.whole_problem
+        whole = self.objective.whole_problem
         refitted = whole.fit(fitted.expr, tries=2)
         return fitted if refitted and whole.is_exact(refitted) else None
 
     def drafts(self, explorers: Sequence[Explorer], most: int) -> list[Expr]:
         """The explorers' sums that look good on y before any refit: about `most` of them."""
         drafts = []
-        least = min(explorer.unexplained for explorer in explorers)
+        least = min((explorer.unexplained for explorer in explorers), default=1.0)
         for explorer in explorers:
             is_close = explorer.view.wide and explorer.unexplained < 1.5 * least
             for model_size in explorer.front(
@@ -96,33 +99,57 @@ class Finisher:
                 return kept
             gain *= 1.5
 
+    def quick_fit(self, expr: Expr) -> Fitted | None:
+        fitted = self.objective.tidy_problem.fit(self.tidy(expr), tries=12)
+        return fitted if fitted and self.is_allowed(fitted) else None
+
     def candidates(self, drafts: Sequence[Expr], exact: Fitted | None) -> list[Fitted]:
-        problem, target = self.features.tidy_problem, self.features.target
-        mean = Number(
-            float(np.average(target, weights=self.features.weights) if np.ptp(target) else target[0])
-        )
-        fits = [problem.fit(mean), exact, *(problem.fit(self.tidy(draft), tries=12) for draft in drafts)]
-        fits = sorted(filter(None, fits), key=lambda fitted: fitted.nats)
+        problem = self.objective.tidy_problem
+        found = filter(None, [self.objective.constant, exact, *map(self.quick_fit, drafts)])
+        fits = sorted(found, key=lambda fitted: fitted.nats)
         # Snapping matters for the choice, so the few that may be chosen get it.
         snapped = [snap(problem, fitted, self.tidy, rounds=4) for fitted in fits[:4] if len(fitted.code) > 1]
         return [fitted for fitted in fits + snapped if self.is_allowed(fitted)]
 
-    def front(self, drafts: Sequence[Expr], exact: Fitted | None) -> Front:
-        problem = self.features.tidy_problem
+    def front(self, drafts: Sequence[Expr], exact: Fitted | None) -> tuple[Front, float]:
+        """The front, and the description length of its chosen formula in the target's units."""
+        problem = self.objective.tidy_problem
         fits = self.pareto(problem, self.candidates(drafts, exact))
-        if len(self.features.order) < len(self.features.target):
-            problem = self.features.whole_problem
+        best = min(fits, key=lambda fitted: fitted.nats)
+        objective = self.objective.without_gross_errors(best, every_row=True)
+        if objective.whole_problem is not problem:
+            problem = objective.whole_problem
+            tries = 2 if objective is self.objective else 12
             fits = self.pareto(
-                problem, list(filter(None, (problem.fit(fitted.expr, tries=2) for fitted in fits)))
+                problem, list(filter(None, (problem.fit(fitted.expr, tries) for fitted in fits)))
             )
         chosen = min(range(len(fits)), key=lambda i: fits[i].nats)
-        rounded = [round_constants(problem, fitted) if fitted.error else fitted for fitted in fits]
+        rounded = [
+            round_constants(problem, fitted) if fitted.error or len(fitted.code) > 1 else fitted
+            for fitted in fits
+        ]
+        estimates = tuple(self.estimate(problem, *pair) for pair in zip(fits, rounded, strict=True))
+        programs = tuple(Program((self.features.in_user_names(fitted.expr),)) for fitted in rounded)
+        nats = fits[chosen].nats + problem.count * math.log(problem.scale)
+        outliers = tuple(objective.outliers.tolist())
         return Front(
-            tuple(Program((self.features.in_user_names(fitted.expr),)) for fitted in rounded), chosen
+            programs, chosen, estimates=() if problem.classifies else estimates, outliers=outliers
+        ), nats
+
+    def estimate(self, problem: Problem, fitted: Fitted, rounded: Fitted) -> Estimate:
+        names = tuple(islice(fresh_names(self.features.inputs), len(fitted.slots)))
+        form = decode(fitted.code, list(map(Symbol, fitted.names)), list(map(Symbol, names)))
+        degrees = max(problem.count - len(names), 1.0)
+        variance = fitted.error / degrees
+        noise = problem.noise(fitted, degrees)
+        covariance = invert(fitted.curvature) * variance
+        signs = np.zeros(len(names))
+        return Estimate(
+            self.features.in_user_names(form), names, fitted.values, signs, covariance, noise, rounded.values
         )
 
     def pareto(self, problem: Problem, fits: Sequence[Fitted]) -> list[Fitted]:
-        """From short to accurate. The best description is always among them; a risky formula must halve the error."""
+        """From short to accurate, with the best description among them. A risky one must halve the error."""
         best = min(fits, key=lambda fitted: fitted.nats)
         best_size = self.printed_size(best)
         ranked = sorted(

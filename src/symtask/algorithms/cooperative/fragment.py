@@ -10,6 +10,8 @@ from symtask.jit import inner, view
 # A mutation at most joins two longest pieces and a few nodes, so writing needs no checks.
 LONGEST, CAPACITY = 48, 128
 NO_DONOR = -1
+# The index of a constant that is to be fitted, until whoever fits it gives it its number.
+FRESH = 1_000_000
 # `donor` is the task that some of the nodes came from.
 FRAGMENT = np.dtype([("length", np.int64), ("donor", np.int64), ("nodes", NODE, CAPACITY)], align=True)
 
@@ -36,11 +38,10 @@ def put(fragment: Record, op: int) -> None:
 
 @inner
 def insert_constant(fragment: Record, at: int, value: float) -> None:
-    """A constant to be fitted. Whoever fits it gives it its number."""
     nodes = fragment.nodes
     for i in range(fragment.length, at, -1):
         nodes[i] = nodes[i - 1]
-    nodes[at].op, nodes[at].index, nodes[at].value = CONSTANT, 0, value
+    nodes[at].op, nodes[at].index, nodes[at].value = CONSTANT, FRESH, value
     fragment.length += 1
 
 

@@ -15,13 +15,13 @@ from symtask.algorithms.cooperative.annealing import (
     Population,
     anneal,
 )
-from symtask.algorithms.cooperative.features import features_of
+from symtask.algorithms.cooperative.features import Features, features_of
 from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT
 from symtask.algorithms.cooperative.mutation import Breeder
 from symtask.algorithms.cooperative.projection import BASIS, Sample
 from symtask.algorithms.cooperative.views import Surrogate
 from symtask.algorithms.random_stream import new_stream
-from symtask.arrays import Floats, Records
+from symtask.arrays import Floats, Integers, Records
 from symtask.expressions.evaluator import Scratch, new_scratch
 from symtask.expressions.lanes import aligned, padded
 from symtask.tasks.dataset import Dataset
@@ -37,6 +37,16 @@ class Temperament(NamedTuple):
     daring: float
     factor_share: float
     patience: int
+
+
+class Parcel(NamedTuple):
+    """What a job gets from other searches. A gift's or guest's `donor` is a place in `donors`."""
+
+    guests: Records  # whole MODELs
+    gifts: Records = np.zeros(0, FRAGMENT)
+    donors: Sequence[int] = ()
+    peers: Sequence[int] = ()
+    peer_residuals: Sequence[Floats] = ()
 
 
 class Outcome(NamedTuple):
@@ -72,34 +82,34 @@ def _load_basis(surrogate: Surrogate, fastest_wave: float) -> Records:
 
 @dataclass(frozen=True)
 class TermJob:
-    task: int
+    source: int  # the dataset
     surrogate: Surrogate
     temperament: Temperament
     grammar: Records
     walkers: Records
     archive: Records
-    gifts: Records  # FRAGMENTs from other searches
-    guests: Records  # whole MODELs from other tasks
-    peer_residuals: Sequence[Floats]
-    donors: int
+    parcel: Parcel
     seed: tuple[int, ...]
     work: int
 
     def __call__(self, datasets: Sequence[Dataset]) -> Outcome:
-        features, scratch = features_of(datasets[self.task]), thread_scratch()
-        desk, peers = np.zeros(1, DESK), np.zeros(len(self.peer_residuals), PEER)
+        return self.run(features_of(datasets[self.source]))
+
+    def run(self, features: Features) -> Outcome:
+        scratch = thread_scratch()
+        desk, peers = np.zeros(1, DESK), np.zeros(len(self.parcel.peer_residuals), PEER)
         for field, value in self.temperament._asdict().items():
             desk[field] = value
-        for peer, residual in zip(peers["residual"], self.peer_residuals, strict=True):
+        for peer, residual in zip(peers["residual"], self.parcel.peer_residuals, strict=True):
             peer[: len(residual)] = residual
         own = OWN_DONORS + ARCHIVE_DONORS
-        donors = np.zeros(own + len(self.gifts), FRAGMENT)
-        donors[own:] = self.gifts
+        donors = np.zeros(own + len(self.parcel.gifts), FRAGMENT)
+        donors[own:] = self.parcel.gifts
         population = Population(
             copy_records(self.walkers),
             copy_records(self.archive),
-            copy_records(self.guests),
-            np.zeros(self.donors),
+            copy_records(self.parcel.guests),
+            np.zeros(len(self.parcel.donors)),
             peers,
             desk,
         )
@@ -109,6 +119,22 @@ class TermJob:
         anneal(bases, sample, breeder, population, self.work)
         spent = int(bases["spent"][0])
         return Outcome(population.walkers, population.archive, population.credit, peers["best"].copy(), spent)
+
+
+def merge_records(ours: Records, theirs: Records, field: str) -> Records:
+    """In each place, the record with the lower field. Jobs may still hold `ours`, so it is not changed."""
+    better = theirs[field] < ours[field]
+    if not better.any():
+        return ours
+    merged = copy_records(ours)
+    merged.view(np.uint8).reshape(len(ours), -1)[better] = theirs.view(np.uint8).reshape(len(ours), -1)[
+        better
+    ]
+    return merged
+
+
+def pick_records(records: Records, places: Sequence[int] | Integers) -> Records:
+    return records.view(np.uint8).reshape(len(records), -1)[places].ravel().view(records.dtype)
 
 
 def copy_records(records: Records) -> Records:

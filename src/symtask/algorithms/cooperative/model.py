@@ -1,10 +1,12 @@
 """A sum of terms, b + c1*t1 + ... + ck*tk, as one record."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from symtask.algorithms.cooperative.fragment import CAPACITY, extend, printed_size
+from symtask.algorithms.cooperative.fragment import CAPACITY, NO_DONOR, extend, printed_size
 from symtask.arrays import Record, Records
-from symtask.expressions.operators import ABS, LOG
+from symtask.expressions.operators import ABS, LOG, VARIABLE
 from symtask.expressions.postfix import NODE
 from symtask.jit import inner, view
 
@@ -34,7 +36,17 @@ MODEL = np.dtype(
 
 def terms_of(model: Record) -> list[Records]:
     starts = model["starts"][: model["count"] + 1].tolist()
-    return [model["nodes"][start:end] for start, end in zip(starts, starts[1:], strict=False)]
+    return [model["nodes"][start:end] for start, end in pairwise(starts)]
+
+
+def linear_model(inputs: int) -> Records:
+    """The sum of the first inputs, or no model if they are too many."""
+    models = np.zeros(int(inputs <= MOST_TERMS), MODEL)
+    for model in models:
+        model["length"], model["count"], model["donor"] = inputs, inputs, NO_DONOR
+        model["nodes"]["op"][:inputs], model["nodes"]["index"][:inputs] = VARIABLE, range(inputs)
+        model["starts"][: inputs + 1] = range(inputs + 1)
+    return models
 
 
 @view

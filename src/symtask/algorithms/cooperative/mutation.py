@@ -8,6 +8,7 @@ import numpy as np
 
 from symtask.algorithms.cooperative.fragment import (
     FRAGMENT,
+    FRESH,
     NO_DONOR,
     apply_constant,
     extend,
@@ -48,8 +49,8 @@ JOIN_WEIGHTS = {ADD: 2.0, SUB: 1.0, MUL: 3.0, DIV: 3.0}
 # The tables list each choice as often as it should be drawn. The rest describes the last `survey`.
 GRAMMAR = np.dtype(
     [
-        ("wraps", np.int32, CHOICES),
-        ("joins", np.int32, CHOICES),
+        ("wraps", np.int64, CHOICES),
+        ("joins", np.int64, CHOICES),
         ("inputs", np.int32, 16 * CHOICES),
         ("allows", np.uint8, 32),
         ("fastest_wave", np.float64),
@@ -136,7 +137,7 @@ def shift(breeder: Breeder, child: Record, start: int, inside: float) -> None:
 def wrap(breeder: Breeder, child: Record, start: int) -> None:
     """Put a function around the subtree, after shifting or scaling it into that function's useful range."""
     stream, grammar = breeder.stream, breeder.grammar[0]
-    op, bare = np.int64(grammar.wraps[draw(stream, CHOICES)]), uniform(stream) < 0.45
+    op, bare = grammar.wraps[draw(stream, CHOICES)], uniform(stream) < 0.45
     if op == ADD:
         shift(breeder, child, start, 0.3)
         return
@@ -223,7 +224,7 @@ def piece(breeder: Breeder, child: Record) -> None:
         if kind > 0.75:
             middle = child.length
             variable(breeder, child)
-            join(breeder, child, start, middle, np.int64(grammar.joins[draw(stream, CHOICES)]))
+            join(breeder, child, start, middle, grammar.joins[draw(stream, CHOICES)])
         while kind > 0.93 and grammar.allows[MUL] and child.length < start + 11:
             variable(breeder, child)
             put(child, DIV if uniform(stream) < 0.5 and grammar.allows[DIV] else MUL)
@@ -240,6 +241,7 @@ def change_node(breeder: Breeder, child: Record) -> None:
         child.length -= 1
         variable(breeder, child)
     elif node.op <= LAST_LEAF:
+        node.index = FRESH if node.index == FIXED else node.index
         node.value *= around(stream, 0.2, 5.0) * (-1 if uniform(stream) < 0.25 else 1)
     else:
         node.op = grammar.joins[draw(stream, CHOICES)]
@@ -281,7 +283,7 @@ def mutate(breeder: Breeder, child: Record, parent: Records) -> None:
         else:
             middle = child.length
             piece(breeder, child)
-            join(breeder, child, start, middle, np.int64(grammar.joins[draw(stream, CHOICES)]))
+            join(breeder, child, start, middle, grammar.joins[draw(stream, CHOICES)])
     extend(child, parent[root + 1 :])
 
 

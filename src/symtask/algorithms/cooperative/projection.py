@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symtask.algorithms.cooperative.appraisal import risk_in, work_of
 from symtask.algorithms.cooperative.fragment import CAPACITY
 from symtask.algorithms.cooperative.model import MOST_LEVELS, core, term
 from symtask.arrays import Floats, Record, Records
 from symtask.expressions.derivative import differentiate
 from symtask.expressions.evaluator import BLOCK, Scratch, sweep
 from symtask.expressions.instructions import apply
-from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import VECTOR_BYTES, WIDTH, address, load, multiply_add, splat, total, where
-from symtask.expressions.operators import CONSTANT, COS, LAST_BINARY, MUL, SIN, SQRT
+from symtask.expressions.operators import CONSTANT, MUL
 from symtask.expressions.postfix import FIXED
 from symtask.fitting.algebra import back_substitute, clear, combine, dot, eliminate
 from symtask.jit import inner
@@ -23,9 +23,6 @@ STRIDE = MOST_ROWS + WIDTH
 # A term with less than this share of its square outside the others would need coefficients that cancel.
 LEAST_NOVELTY = 1e-11
 EXACT = 1e-25
-SAFE, RISKY, BANNED = range(3)
-# A wave over more radians than this needs strong evidence, as a pole does.
-CALM_WAVE = 30.0
 
 # A level is one column of the basis: the `free` ones, then one for each term. `residuals[k]` is what the
 # first k levels leave of the target, and `triangle` has each column's parts along the levels.
@@ -48,6 +45,7 @@ BASIS = np.dtype(
         ("fastest_wave", np.float64),
         ("rows", np.int64),
         ("free", np.int64),
+        ("failed", np.int64),  # the term at which `project` last gave up
         ("spent", np.int64),
     ],
     align=True,
@@ -62,24 +60,12 @@ class Sample(NamedTuple):
 
 @inner
 def charge(basis: Record, code: Records, passes: int) -> None:
-    """Count work, in about nanoseconds, for one evaluation and some passes over the rows."""
-    units = 3 * passes
-    for i in range(len(code)):
-        units += 32 if code[i].op >= SQRT else 7 if LAST_BINARY >= code[i].op > CONSTANT else 0
-    basis.spent += units * basis.rows // 32 + 25 * len(code) + 12 * passes
+    basis.spent += work_of(code, basis.rows, passes)
 
 
 @inner
 def risk(basis: Record, sample: Sample, code: Records) -> int:
-    """RISKY if the term may have a pole or a hole among the inputs' ranges, or waves fast."""
-    code = core(code)
-    if not enclose(code, sample.box, basis.bounds[:]):
-        return RISKY
-    widest = 0.0
-    for i in range(len(code)):
-        if code[i].op in (SIN, COS):
-            widest = max(widest, basis.bounds[i - 1, 1] - basis.bounds[i - 1, 0])
-    return BANNED if widest > 4 * basis.fastest_wave else RISKY if widest > CALM_WAVE else SAFE
+    return risk_in(core(code), sample.box, basis.bounds[:], basis.fastest_wave)
 
 
 @inner
@@ -96,7 +82,7 @@ def project(basis: Record, sample: Sample, model: Record, first: int) -> float:
     """Rebuild the levels from term `first` on. Returns the squared error: infinite if a term adds nothing."""
     rows = basis.rows
     for j in range(first, model.count):
-        level = basis.free + j
+        level, basis.failed = basis.free + j, j
         column, residual = address(basis.levels[level]), address(basis.residuals[level])
         whole = weighted_column(basis, sample, term(model, j), column)
         charge(basis, term(model, j), 3 * level + 7)
@@ -126,7 +112,7 @@ def solve_coefficients(basis: Record, model: Record) -> None:
 
 @inner
 def left_out_error(basis: Record, levels: int) -> float:
-    """The squared error of predicting each row from the others, so a term that rests on few rows gains little."""
+    """The squared error of predicting each row from the others: a term on few rows gains little."""
     errors, residual = splat(0.0), address(basis.residuals[levels])
     for at in range(0, 8 * basis.rows, VECTOR_BYTES):
         leverage = splat(0.0)

@@ -5,58 +5,126 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symtask.algorithms.cooperative.explorer import Explorer
-from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.cooperative.explorer import NATS_PER_NODE, Explorer
 from symtask.algorithms.cooperative.finish import Finisher
+from symtask.algorithms.cooperative.jobs import Parcel, pick_records
+from symtask.algorithms.cooperative.model import linear_model
 from symtask.algorithms.cooperative.mutation import new_grammar
+from symtask.algorithms.cooperative.objective import Objective
+from symtask.algorithms.cooperative.relevance import input_weights
 from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, TRANSFORMS, View, build, separable_part
+from symtask.algorithms.protocol import Front
+from symtask.arrays import Records
 from symtask.expressions.tree import Expr
 from symtask.fitting.problem import Fitted
 
-FIRST_VIEWS = (
-    View(PLAIN, wide=True),
-    View(PRODUCT, wide=False),
+EARLY_VIEWS = (View(PLAIN, wide=True), View(PRODUCT, wide=False))
+# These open once a task has had some work, which most of a thousand tasks never get.
+LATER_VIEWS = (
     *(View(kind, wide=False) for kind in (PLAIN, "1/y", "y**2", "1/y**2", "sin", "cos")),
     View("log", wide=True),
     View(PRODUCT, wide=True),
 )
+EARLY_WORK = 7_000_000
 DIVIDED_KINDS = (PLAIN, "1/y", "y**2", "1/y**2")
 # A view's error below this share is worth a full fit, to see whether the formula is exact.
 NEARLY_EXACT = 1e-11
 # After an exact formula is found, the search for a shorter one gets this much work a node.
 SHORTENING_WORK = 3_000_000
+# The objective is reviewed after this much work, and then each time that the work has grown by a factor.
+FIRST_REVIEW, REVIEW_GROWTH, REWEIGHING_GROWTH = 15_000_000, 2.5, 1.35
 
 
 class TaskSearch:
-    def __init__(self, features: Features, operators: Sequence[int], max_size: int) -> None:
-        self.features, self.operators, self.max_size = features, operators, max_size
-        self.finisher = Finisher(features, operators, max_size)
+    def __init__(self, source: int, objective: Objective, operators: Sequence[int], max_size: int) -> None:
+        """`source` is the place of the task's dataset."""
+        self.source, self.features, self.operators, self.max_size = (
+            source,
+            objective.features,
+            operators,
+            max_size,
+        )
         self.explorers: list[Explorer] = []
-        self.exact: Fitted | None = None
-        self.spent, self.deadline = 0, math.inf
-        self.debt = 0.0
-        self.improved_at, self.best_nats = 0, math.inf
-        self.divided_at = 0
-        self.checked: dict[View, tuple[int, float]] = {}
-        if len(features.names) and np.ptp(features.target) > 0:
-            weights = np.where(features.origins == 0, 1.0, 2.0)
-            self.grammar = new_grammar(operators, weights, len(features.target))
-            for view in FIRST_VIEWS:
+        self.spent, self.debt = 0, 0.0
+        self.improved_at = self.divided_at = self.fitted_at = self.reviewed_at = 0
+        self.adopt(*objective.without_suspects([objective.constant]))
+        if self.features.names and np.ptp(objective.target) > 0:
+            self.grammar = new_grammar(
+                operators, input_weights(self.features, self.working), self.features.rows
+            )
+            for view in EARLY_VIEWS[: 1 if objective.classifies else None]:
                 self.open(view)
 
-    def open(self, view: View) -> None:
-        if TRANSFORMS[view.kind].needs <= set(self.operators) and (surrogate := build(self.features, view)):
-            explorer = Explorer(self.features, surrogate, self.max_size)
-            explorer.debt = min((other.debt for other in self.explorers), default=0.0)
-            self.explorers.append(explorer)
+    def adopt(self, objective: Objective, pilot: Fitted) -> None:
+        """Search for the objective, as it looks near the pilot formula. What was found so far is refitted."""
+        self.objective, self.finisher = objective, Finisher(objective, self.operators, self.max_size)
+        self.exact: Fitted | None = None
+        self.deadline, self.is_unreviewed = math.inf, False
+        self.checked: dict[View, tuple[int, float]] = {}
+        self._best_fit = objective.best_of([pilot.expr])
+        self.working = objective.working(self._best_fit)
+        self.best_nats = self.fitted_nats = math.inf
+        former, self.explorers = self.explorers, []
+        for old in former:
+            if new := self.open(old.view):
+                self.offer(new, pick_records(old.archive, old.front(0.005 if old.view.wide else 0.3)))
+                new.debt, new.jobs = old.debt, old.jobs
+                for lane, walkers in zip(new.lanes, old.lanes, strict=True):
+                    lane[:] = walkers
+                    lane["cost"] = lane["record"] = math.inf
+
+    def open(self, view: View) -> Explorer | None:
+        is_possible = TRANSFORMS[view.kind].needs <= set(self.operators)
+        if not is_possible or not (surrogate := build(self.features, self.working, view)):
+            return None
+        explorer = Explorer(self.features, self.working, surrogate, self.max_size)
+        explorer.debt = min((other.debt for other in self.explorers), default=0.0)
+        self.explorers.append(explorer)
+        return explorer
+
+    def offer(self, explorer: Explorer, models: Records) -> None:
+        """Fit and file some models now."""
+        lane, job = explorer.job(self.source, self.grammar, Parcel(models), (0,), work=0)
+        explorer.absorb(lane, job.run(self.features))
+        explorer.rate()
 
     @property
     def active(self) -> bool:
         return bool(self.explorers) and self.spent < self.deadline
 
     @property
+    def is_finished(self) -> bool:
+        return self.exact is not None or not self.explorers
+
+    @property
     def leader(self) -> Explorer:
         return min(self.explorers, key=lambda explorer: explorer.nats)
+
+    @property
+    def best_fit(self) -> Fitted:
+        """The best formula so far, by a full fit. That takes a while, so it may be somewhat out of date."""
+        if self.exact:
+            return self.exact
+        if self.best_nats < self.fitted_nats and self.spent > 1.3 * self.fitted_at:
+            self.fitted_at, self.fitted_nats = self.spent, self.best_nats
+            leader = self.leader
+            fits = [self.finisher.quick_fit(leader.formula(model)) for model in leader.favourites()]
+            self._best_fit = min([self._best_fit, *filter(None, fits)], key=lambda fitted: fitted.nats)
+        return self._best_fit
+
+    def any_fit(self, rng: np.random.Generator) -> Fitted | None:
+        """A good short formula of some view, which may be a better start for a law than the best is."""
+        if not self.explorers:
+            return None
+        explorer = self.explorers[rng.integers(len(self.explorers))]
+        model = explorer.archive[explorer.best_at(rng.uniform(0.1, 1.0) * NATS_PER_NODE)]
+        return self.finisher.quick_fit(explorer.formula(model))
+
+    @property
+    def nats_per_row(self) -> float:
+        """Of the best formula so far, in the target's units."""
+        problem = self.objective.tidy_problem
+        return self.best_fit.nats / problem.count + math.log(problem.scale)
 
     def share(self, explorer: Explorer) -> float:
         """On noisy data the best view gets most of the work. On precise data any view may hold the law."""
@@ -69,7 +137,7 @@ class TaskSearch:
             return max(0.03, math.exp(-15 * behind) * (1 - precise))
         return precise * (3.0 if explorer.view.kind == PRODUCT else 1.0)
 
-    def next_explorer(self, work: int, taken: Sequence[Explorer], lanes: int) -> Explorer | None:
+    def next_explorer(self, work: int, taken: Sequence[object], lanes: int) -> Explorer | None:
         """The one that has had least of its share, among those with a lane left in this epoch."""
         ready = [explorer for explorer in self.explorers if taken.count(explorer) < lanes]
         if not ready:
@@ -78,18 +146,66 @@ class TaskSearch:
         explorer.debt += work / self.share(explorer)
         return explorer
 
-    def review(self, explorer: Explorer) -> None:
-        """Take stock after an explorer's job."""
-        explorer.rate()
-        if explorer.nats < self.best_nats - 1:
-            self.improved_at, self.best_nats = self.spent, explorer.nats
-        self.check_exact(explorer)
-        if (
-            explorer.view == View(PRODUCT, wide=False)
-            and self.spent > 1.5 * self.divided_at
-            and not self.exact
+    def review(self, explorers: Sequence[Explorer]) -> None:
+        """Take stock after these explorers' jobs."""
+        for explorer in explorers:
+            explorer.rate()
+            if explorer.nats < self.best_nats - 1:
+                self.improved_at, self.best_nats = self.spent, explorer.nats
+            self.check_exact(explorer)
+        if self.is_unreviewed:  # a pole can make a formula exact on a gross error
+            self.review_objective()
+            self.is_unreviewed = False
+        if self.spent < EARLY_WORK or self.exact:
+            return
+        if not self.divided_at:
+            self.divided_at = 1
+            self.offer(self.explorers[0], linear_model(int(np.sum(self.features.origins == 0))))
+            for view in () if self.objective.classifies else LATER_VIEWS:
+                self.open(view)
+        for explorer in explorers:
+            if (
+                explorer in self.explorers
+                and explorer.view == EARLY_VIEWS[1]
+                and self.spent > 1.5 * self.divided_at
+            ):
+                self.divide(separable_part(self.features, explorer.surrogate, explorer.best))
+        reweighs = self.objective.option not in ("auto", "squared")
+        if self.spent > (
+            REWEIGHING_GROWTH * self.reviewed_at
+            if reweighs
+            else max(REVIEW_GROWTH * self.reviewed_at, FIRST_REVIEW)
         ):
-            self.divide(separable_part(self.features, explorer.surrogate, explorer.best))
+            self.reviewed_at = self.spent
+            self.review_objective()
+
+    def review_objective(self) -> None:
+        leader, pilots = self.leader, [self.best_fit]
+        if self.objective.option == "auto":
+            shorter = leader.front(0.6)[:-1][-4:]
+            pilots += filter(
+                None, (self.finisher.quick_fit(leader.formula(leader.archive[size])) for size in shorter)
+            )
+        objective, pilot = self.objective.without_suspects(pilots)
+        if self.exact and objective is self.objective:
+            return
+        if objective is self.objective:
+            objective = objective.with_best_noise(pilot, self.relative_formulas)
+        if objective is not self.objective or objective.loss:
+            improved_at = self.improved_at
+            self.adopt(objective, pilot)
+            self.best_nats, self.improved_at = (
+                min((each.nats for each in self.explorers), default=math.inf),
+                improved_at,
+            )
+
+    def relative_formulas(self) -> list[Expr]:
+        """The best of views that weigh errors relative to the target."""
+        views = (View(PRODUCT, wide=False), View(PLAIN, wide=False))
+        fits = (
+            self.finisher.quick_fit(each.formula(each.best)) for each in self.explorers if each.view in views
+        )
+        return [fitted.expr for fitted in fits if fitted]
 
     def check_exact(self, explorer: Explorer) -> None:
         best = explorer.best
@@ -101,6 +217,7 @@ class TaskSearch:
         if fitted and (not self.exact or fitted.nats < self.exact.nats):
             self.exact = fitted
             self.deadline = self.spent + SHORTENING_WORK * max(0, fitted.size - 7)
+            self.is_unreviewed = fitted.risky
 
     def divide(self, divisor: Expr | None) -> None:
         """Search y over the inputs that are plain factors of it, which leaves fewer inputs to place."""
@@ -110,3 +227,8 @@ class TaskSearch:
             self.explorers = [e for e in self.explorers if e.view.divisor is None or e is leader]
             for kind in DIVIDED_KINDS:
                 self.open(View(kind, wide=False, divisor=divisor))
+
+    def finish(self, most_drafts: int) -> tuple[Front, float]:
+        """The front, and the description length of its chosen formula in the target's units."""
+        drafts = [self._best_fit.expr, *self.finisher.drafts(self.explorers, most_drafts)]
+        return self.finisher.front(drafts, self.exact)

@@ -1,33 +1,22 @@
-"""Learned transfer: tasks lend each other terms and whole sums, and donors are drawn by how often they helped."""
+"""Learned transfer: tasks lend each other terms and whole sums; donors are drawn by how often they helped."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from symtask.algorithms.cooperative.annealing import MOST_PEERS
 from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.algorithms.cooperative.features import Features
-from symtask.algorithms.cooperative.fragment import FRAGMENT, LONGEST, NO_DONOR, to_fragments
-from symtask.algorithms.cooperative.jobs import Outcome, copy_records
+from symtask.algorithms.cooperative.fragment import LONGEST, NO_DONOR, to_fragments
+from symtask.algorithms.cooperative.jobs import Outcome, Parcel, copy_records
 from symtask.algorithms.cooperative.model import MODEL, terms_of
-from symtask.algorithms.cooperative.task_search import FIRST_VIEWS, TaskSearch
+from symtask.algorithms.cooperative.task_search import EARLY_VIEWS, TaskSearch
 from symtask.arrays import Floats, Integers, Records
 from symtask.expressions.operators import ABS, LOG, VARIABLE
 
 DONORS_PER_JOB, GIFTS_PER_SOURCE = 2, 5
 # An untried donor counts as having helped this much in one try.
 BENEFIT_OF_DOUBT = 0.05
-
-
-class Parcel(NamedTuple):
-    """What one job is given. Donors are numbered within it."""
-
-    donors: list[int]
-    gifts: Records
-    guests: Records
-    peers: list[int]
-    peer_residuals: list[Floats]
 
 
 def match_inputs(donor: Features, receiver: Features) -> Integers:
@@ -90,7 +79,7 @@ class Exchange:
                     _relabel(guest["nodes"][0, : best["length"]], matching)
                     guests.append(guest.view(np.uint8))
         peers = [
-            peer for peer in drawn if self.shares_rows(receiver, peer) and explorer.view == FIRST_VIEWS[0]
+            peer for peer in drawn if self.shares_rows(receiver, peer) and explorer.view == EARLY_VIEWS[0]
         ]
         for sender, code in self.mail[receiver].items():
             sources.append((len(donors), [code]))
@@ -103,9 +92,9 @@ class Exchange:
             if len(codes[i]) <= LONGEST - 4
         ]
         return Parcel(
-            donors,
-            to_fragments(*map(list, zip(*gifts, strict=True))) if gifts else np.zeros(0, FRAGMENT),
             np.concatenate([np.zeros(0, np.uint8), *guests]).view(MODEL),
+            to_fragments([code for code, _ in gifts], [number for _, number in gifts]),
+            donors,
             peers,
             [residual for peer in peers if (residual := self.tasks[peer].leader.residual) is not None],
         )
@@ -113,15 +102,25 @@ class Exchange:
     def shares_rows(self, task: int, peer: int) -> bool:
         ours, theirs = self.tasks[task], self.tasks[peer]
         return (
-            ours.features.columns is theirs.features.columns
+            ours.features is theirs.features
             and theirs.active
             and theirs.leader.residual is not None
-            and np.array_equal(ours.features.weights, theirs.features.weights)
+            and np.array_equal(ours.working.weights, theirs.working.weights)
         )
 
+    def by_dataset(self, datasets: int) -> Floats:
+        """[receiver, donor]: the help received, in nats of error."""
+        sources, help_received = (
+            np.array([task.source for task in self.tasks]),
+            np.zeros((datasets, datasets)),
+        )
+        np.add.at(help_received, np.ix_(sources, sources), self.help)
+        np.fill_diagonal(help_received, 0.0)
+        return help_received
+
     def settle(self, receiver: int, parcel: Parcel, outcome: Outcome) -> None:
-        np.add.at(self.help[receiver], parcel.donors, outcome.credit)
-        self.tries[receiver, parcel.donors] += 1
+        np.add.at(self.help[receiver], list(parcel.donors), outcome.credit)
+        self.tries[receiver, list(parcel.donors)] += 1
         for peer, fragment in zip(parcel.peers, outcome.for_peers, strict=True):
             if fragment["length"]:
                 self.mail[peer][receiver] = fragment["nodes"][: fragment["length"]].copy()

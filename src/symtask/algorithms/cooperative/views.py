@@ -12,14 +12,13 @@ import numpy as np
 
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.model import MOST_FREE, terms_of
+from symtask.algorithms.cooperative.objective import NARROW, WIDE, Working
 from symtask.arrays import Floats, Integers, Record
 from symtask.expressions.operators import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, NEG, POW, SQRT, VARIABLE
 from symtask.expressions.postfix import decode
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Expr, Number, call
 
-# Noisy data need many rows to tell formulas apart; precise data need few, and those are quicker.
-WIDE, NARROW = 1024, 192
 # A narrow view weighs errors relative to the target, down to this share of its median size.
 RELATIVE_FLOOR = 0.5
 PLAIN = "y"
@@ -64,6 +63,7 @@ class Surrogate:
     to_plain: Floats  # from coefficients of `free` to those of the constant and the logs
     logged: Integers  # the features whose logs are free
     scale: float
+    signs: Floats  # of y
     unit: float  # y/divisor was divided by this, sign and all
 
 
@@ -89,9 +89,9 @@ def _transformed(kind: str, ratio: Floats) -> tuple[Floats, Floats] | None:
 
 
 @np.errstate(all="ignore")
-def build(features: Features, view: View) -> Surrogate | None:
-    order = features.order[: WIDE if view.wide else NARROW]
-    rows, y = len(order), features.target[order]
+def build(features: Features, working: Working, view: View) -> Surrogate | None:
+    y, importance = (part[: WIDE if view.wide else NARROW] for part in working)
+    rows = len(y)
     divisor = np.ones(rows) if view.divisor is None else values_on(features, view.divisor, rows)
     unit = 1.0
     if not TRANSFORMS[view.kind].inverse:
@@ -101,7 +101,7 @@ def build(features: Features, view: View) -> Surrogate | None:
     target, slope = transformed
     relative = np.abs(y) / (np.max(np.abs(y)) or 1.0)
     tolerance = 1.0 if view.wide else np.hypot(relative, RELATIVE_FLOOR * np.median(relative[relative > 0]))
-    weights = np.sqrt(features.weights[order]) * np.abs(divisor / slope) / tolerance
+    weights = np.sqrt(importance) * np.abs(divisor / slope) / tolerance
     usable = np.isfinite(target * weights) & (weights > 0)
     if usable.mean() < 0.8:
         return None
@@ -124,7 +124,16 @@ def build(features: Features, view: View) -> Surrogate | None:
     residual = target * weights - free @ along
     scale = float(np.linalg.norm(target * weights - free[:, 0] * along[0])) or 1.0
     return Surrogate(
-        view, weights, free.T, residual / scale, along / scale, np.linalg.inv(triangle), logged, scale, unit
+        view,
+        weights,
+        free.T,
+        residual / scale,
+        along / scale,
+        np.linalg.inv(triangle),
+        logged,
+        scale,
+        np.sign(y),
+        unit,
     )
 
 
@@ -171,7 +180,7 @@ def lift(features: Features, surrogate: Surrogate, model: Record) -> Expr:
     expr = _times(factors + ([] if view.divisor is None else [view.divisor]))
     unit = surrogate.unit
     if view.kind == PRODUCT:  # logs of absolute values do not know the sign
-        agreement = np.sign(values_on(features, expr, rows)) * np.sign(features.target[features.order[:rows]])
+        agreement = np.sign(values_on(features, expr, rows)) * surrogate.signs
         unit = float(np.copysign(unit, np.nansum(agreement)))
     return call(MUL, Number(unit), expr)
 

@@ -1,0 +1,171 @@
+"""What one task's formulas are fitted to: its target, its loss, and any rows set aside as gross errors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.features import Features, features_of
+from symtask.arrays import Floats, Integers
+from symtask.expressions.tree import Expr, Number
+from symtask.fitting.losses import Logistic, Loss, Proportional, loss_for
+from symtask.fitting.outliers import gross_errors
+from symtask.fitting.problem import Fitted, Problem
+from symtask.tasks.dataset import Dataset
+
+# Noisy data need many rows to tell formulas apart; precise data need few, and those are quicker.
+WIDE, NARROW = 1024, 192
+# In nats a row: relative noise is adopted from the first gain if the squared error stays about as low,
+# and from the second whatever happens to that.
+WORTHWHILE_GAIN, DECISIVE_GAIN = 0.15, 1.2
+
+
+class Working(NamedTuple):
+    """A least-squares problem on the wide sample that stands in for the loss."""
+
+    target: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    features: Features
+    target: Floats
+    weights: Floats
+    count: float  # of observations
+    option: str  # the user's `loss`
+    loss: Loss | None
+    outliers: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    @classmethod
+    def of(cls, dataset: Dataset, option: str, label: int | None = None) -> Objective:
+        """With a `label`, the objective is to tell that class from the others."""
+        y, count = dataset.target, dataset.observations
+        if label is None:
+            return cls(
+                features_of(dataset),
+                y,
+                dataset.importance,
+                count,
+                option,
+                loss_for(option, y, y - np.median(y)),
+            )
+        # Half a row of doubt for each side keeps the constants finite when the classes separate.
+        is_label = y == label
+        share = float(np.average(is_label, weights=dataset.importance))
+        chances = np.where(is_label, 1 - 0.5 / (share * count + 1), 0.5 / ((1 - share) * count + 1))
+        return cls(features_of(dataset), chances, dataset.importance, count, "logistic", Logistic())
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.loss, Logistic)
+
+    @cached_property
+    def kept(self) -> Working:
+        """All rows, with the outliers made harmless."""
+        if not len(self.outliers):
+            return Working(self.target, self.weights)
+        target, weights = self.target.copy(), self.weights.copy()
+        target[self.outliers], weights[self.outliers] = np.median(target), 0.0
+        return Working(target, weights)
+
+    def _problem(self, rows: Integers | slice, columns: Floats) -> Problem:
+        target, weights = self.kept.target[rows], self.kept.weights[rows]
+        count = self.count * np.count_nonzero(weights) / len(self.target)
+        return Problem(
+            self.features.names,
+            columns,
+            self.features.box,
+            target,
+            weights * (count / weights.sum()),
+            self.loss,
+        )
+
+    @cached_property
+    def tidy_problem(self) -> Problem:
+        return self._problem(self.features.order, self.features.tidy_columns)
+
+    @cached_property
+    def whole_problem(self) -> Problem:
+        is_small = len(self.features.order) == len(self.target)
+        return self.tidy_problem if is_small else self._problem(slice(None), self.features.whole_columns)
+
+    @cached_property
+    def constant(self) -> Fitted:
+        target, weights = self.kept
+        mean = float(np.average(target, weights=weights) if np.ptp(target) else target[0])
+        fitted = self.tidy_problem.fit(Number(math.log(mean / (1 - mean)) if self.classifies else mean))
+        assert fitted is not None
+        return fitted
+
+    @np.errstate(all="ignore")
+    def working(self, pilot: Fitted) -> Working:
+        problem = self.tidy_problem
+        target, weights = problem.target[:WIDE], problem.weights[:WIDE]
+        if self.loss:
+            target, factors = self.loss.working(target, problem.predictions(pilot.code)[:WIDE], 1.0)
+            weights = weights * factors
+        return Working(target, weights / weights.max())
+
+    def _gross_errors(self, pilot: Fitted, problem: Problem) -> Integers:
+        rows = self.features.order if problem is self.tidy_problem else np.arange(len(self.target))
+        f = problem.predictions(pilot.code)
+        weights = self.weights[rows] * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
+        return np.sort(rows[gross_errors(self.target[rows], f, 1 / np.sqrt(weights + 1e-300))])
+
+    def _with_outliers(self, outliers: Integers) -> Objective:
+        return self if np.array_equal(outliers, self.outliers) else replace(self, outliers=outliers)
+
+    def without_gross_errors(self, pilot: Fitted, every_row: bool = False) -> Objective:
+        """Itself if the pilot's residuals show the same gross errors as are set aside."""
+        if self.option != "auto":
+            return self
+        return self._with_outliers(
+            self._gross_errors(pilot, self.whole_problem if every_row else self.tidy_problem)
+        )
+
+    def without_suspects(self, pilots: Sequence[Fitted]) -> tuple[Objective, Fitted]:
+        """A long formula can bend to meet a gross error, so the rows that any pilot suspects are tried.
+
+        Those stay out that the best formula, fitted without them, still misses grossly. It is returned too.
+        """
+        found = [self._gross_errors(pilot, self.tidy_problem) for pilot in pilots if self.option == "auto"]
+        trial = self._with_outliers(np.unique(np.concatenate([self.outliers, *found])))
+        if not len(trial.outliers):
+            return self, pilots[0]
+        best = trial.best_of([pilot.expr for pilot in pilots])
+        return self._with_outliers(trial._gross_errors(best, trial.tidy_problem)), best
+
+    def with_best_noise(self, pilot: Fitted, rivals: Callable[[], Sequence[Expr]]) -> Objective:
+        """With the loss brought up to date: Huber's bend, or for "auto" additive or relative noise."""
+        problem = self.tidy_problem
+        if self.option.strip().lower() == "huber":
+            return replace(
+                self, loss=loss_for("huber", self.target, problem.target - problem.predictions(pilot.code))
+            )
+        sizes = np.abs(problem.target[problem.target != 0])
+        if self.option != "auto" or len(sizes) < 8 or np.quantile(sizes, 0.95) < 4 * np.quantile(sizes, 0.1):
+            return self
+        formulas = [pilot.expr, *rivals()]
+        additive = self if self.loss is None else replace(self, loss=None)
+        plain = additive.best_of(formulas)
+        options = []
+        for knee in np.unique(0.3 * np.quantile(sizes, [0.0, 0.15, 0.6])).tolist():
+            relative = self if self.loss == Proportional(knee) else replace(self, loss=Proportional(knee))
+            options.append((relative.best_of(formulas), relative))
+        fitted, relative = min(options, key=lambda option: option[0].nats)
+        gain = (plain.nats - fitted.nats - 3) / problem.count
+        squares = additive.tidy_problem.fit_code(fitted.code.copy(), fitted.slots, 0)
+        costs_little = squares is not None and squares.error < plain.error * (
+            1.1 + 6 * len(plain.slots) / problem.count
+        )
+        return relative if gain > DECISIVE_GAIN or (gain > WORTHWHILE_GAIN and costs_little) else additive
+
+    def best_of(self, formulas: Sequence[Expr]) -> Fitted:
+        fits = (self.tidy_problem.fit(formula, tries=6) for formula in formulas)
+        return min([self.constant, *filter(None, fits)], key=lambda fitted: fitted.nats)

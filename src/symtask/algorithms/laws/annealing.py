@@ -1,0 +1,277 @@
+"""The search for a family's law: walkers anneal whole forms, each fitted to all the sampled tasks at once."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.fragment import (
+    CAPACITY,
+    FRAGMENT,
+    LONGEST,
+    apply_constant,
+    extend,
+    printed_size,
+    put,
+    written,
+)
+from symtask.algorithms.cooperative.mutation import Breeder, around, either_sign, piece, vary
+from symtask.algorithms.laws.fitting import (
+    LAW,
+    MOST_CONSTANTS,
+    Study,
+    appraise,
+    form_nats,
+    is_scalable,
+    load,
+    pass_work,
+    reseat,
+    solve_linear,
+)
+from symtask.algorithms.random_stream import Stream, draw, uniform
+from symtask.arrays import Floats, Record, Records
+from symtask.expressions.operators import ADD, CONSTANT, LAST_BINARY, LAST_LEAF, MUL, SUB
+from symtask.expressions.postfix import FIXED, arity, subtree_start
+from symtask.fitting.mixed import ALWAYS_OWN, UNDECIDED
+from symtask.jit import inner, kernel
+
+PATIENCE = 250
+OWN_DONORS = 2
+
+# A walker minimises the nats with those of the structure multiplied by `price`.
+WALKER = np.dtype(
+    [
+        ("law", LAW),
+        ("cost", np.float64),
+        ("record", np.float64),
+        ("price", np.float64),
+        ("heat", np.float64),
+        ("stalled", np.int64),
+    ],
+    align=True,
+)
+DESK = np.dtype(
+    [("trial", LAW), ("part", FRAGMENT), ("least_price", np.float64), ("spent", np.int64)], align=True
+)
+
+
+class Template(NamedTuple):
+    """What the user fixed. With no form, the whole law is one hole and no constant is named."""
+
+    start: Records  # one LAW
+    roles: Records  # of the named constants, which come first in every law
+    hole_grammars: Records  # a GRAMMAR for each hole
+    scales: Floats  # sizes that a named constant may have
+    inputs: int
+
+
+class Colony(NamedTuple):
+    walkers: Records
+    archive: Records  # LAWs, by size
+    guests: Records  # LAWs to fit and file
+    desk: Records
+
+
+@inner
+def without_constant(part: Record, code: Records, stream: Stream) -> None:
+    """Write the code with a constant taken out with its operator, or made 1 or -1."""
+    at, seen = 0, 0
+    for i in range(len(code)):
+        if code[i].op == CONSTANT:
+            seen += 1
+            at = i if draw(stream, seen) == 0 else at
+    parent = at + 1
+    while parent < len(code) and subtree_start(code, parent) > at:
+        parent += 1
+    removable = parent < len(code) and code[parent].op <= LAST_BINARY
+    if seen and removable and (parent == at + 1 or code[parent].op in (ADD, MUL)) and uniform(stream) < 0.8:
+        extend(part, code[:at])
+        extend(part, code[at + 1 : parent])
+        extend(part, code[parent + 1 :])
+    else:
+        extend(part, code)
+        if seen:
+            part.nodes[at].index, part.nodes[at].value = FIXED, math.copysign(1.0, code[at].value)
+
+
+@inner
+def change_part(breeder: Breeder, part: Record, code: Records, whole: bool) -> bool:
+    """Write a variant of what a hole holds. A whole law always gets a constant to set its scale."""
+    stream, kind = breeder.stream, uniform(breeder.stream)
+    part.length = 0
+    if kind < 0.12:
+        without_constant(part, code, stream)
+        return True
+    if kind > 0.94:  # trade one constant for a new scale elsewhere, which may differ less between tasks
+        first = breeder.grammar[0].first
+        root = draw(stream, len(code))
+        first.length = 0
+        extend(first, code[: root + 1])
+        apply_constant(first, MUL, 1.0)
+        extend(first, code[root + 1 :])
+        without_constant(part, written(first), stream)
+    elif kind < 0.24:
+        extend(part, code)
+        if kind < 0.15:
+            apply_constant(part, ADD, 1e-3)
+            return True
+        piece(breeder, part)
+        apply_constant(part, MUL, 1e-3)
+        put(part, ADD)
+    elif not vary(breeder, part, code, LONGEST - 4):
+        return False
+    for i in range(1, part.length):
+        # Numbers made from 1s, such as exp(1), would be constants that cost nothing to state.
+        if (
+            part.nodes[i].op > LAST_LEAF
+            and part.nodes[i - 1].op == CONSTANT == part.nodes[i - arity(part.nodes[i].op)].op
+        ):
+            return False
+    root = part.length - 1
+    is_sum = part.nodes[root].op in (ADD, SUB)
+    if not is_scalable(written(part)) and uniform(stream) < (0.9 if whole and not is_sum else 0.5):
+        apply_constant(part, MUL, 1.0)
+    return part.length <= LONGEST
+
+
+@inner
+def inherit(law: Record, parent: Record, study: Study, named: int, stream: Stream) -> bool:
+    """Number the law's constants, and give each the parent's values or its own new one."""
+    tasks, taken = len(study.fit.errors), 0
+    law.count = named
+    for node in written(law):
+        if node.op != CONSTANT or node.index == FIXED or node.index < named:
+            continue
+        if law.count == MOST_CONSTANTS:
+            return False
+        source, j = node.index, law.count
+        inherited = source < parent.count and parent.values[tasks, source] != 0
+        if inherited and taken >> source & 1:  # a copy must differ, or the two can never part
+            node.value *= around(stream, 0.2, 5.0)
+        for task in range(tasks + 1):
+            share = parent.values[task, source] / parent.values[tasks, source] if inherited else 1.0
+            law.values[task, j] = node.value * share
+        law.own[j] = tasks > 1 and (parent.own[source] if inherited else uniform(stream) < 0.6)
+        taken |= 1 << source if inherited else 0
+        node.index = j
+        law.count += 1
+    if tasks > 1 and uniform(stream) < 0.25:
+        for j in range(law.count):
+            law.own[j] |= study.mixture.choices[j] in (UNDECIDED, ALWAYS_OWN)
+    return True
+
+
+@inner
+def redraw(law: Record, study: Study, template: Template, stream: Stream) -> None:
+    """Give some constants new starting values."""
+    tasks, chance = len(study.fit.errors), uniform(stream) if law.nats < math.inf else 1.0
+    surely = draw(stream, law.count)
+    for j in range(law.count):
+        if j == surely or uniform(stream) < chance:
+            near = law.values[tasks, j]
+            if law.nats == math.inf or uniform(stream) < 0.7:
+                near = template.scales[draw(stream, len(template.scales))]
+            reach = 1.1 if uniform(stream) < 0.35 else 5.0
+            value = near * around(stream, 1 / reach, reach)
+            value = value if uniform(stream) < 0.6 else either_sign(stream, value)
+            if j < len(template.roles) and not template.roles[j].low < value < template.roles[j].high:
+                low, high = template.roles[j].low, template.roles[j].high
+                inside = low + (high - low) * uniform(stream)
+                value = (
+                    low + abs(value)
+                    if high == math.inf
+                    else high - abs(value)
+                    if low == -math.inf
+                    else inside
+                )
+            for task in range(tasks + 1):
+                law.values[task, j] = value
+
+
+@inner
+def reshape(breeder: Breeder, study: Study, template: Template, desk: Record, parent: Record) -> bool:
+    """Make `desk.trial` the parent with one hole's contents changed."""
+    law, part, hole = desk.trial, desk.part, draw(breeder.stream, len(template.hole_grammars))
+    start, end = parent.holes[hole, 0], parent.holes[hole, 1]
+    whole = end - start == parent.length
+    for i in range(OWN_DONORS):
+        breeder.donors[i].length = 0
+        extend(breeder.donors[i], parent.nodes[start:end])
+    within = Breeder(
+        template.hole_grammars[hole:], breeder.probe, breeder.donors, breeder.stream, breeder.scratch
+    )
+    if not change_part(within, part, parent.nodes[start:end], whole):
+        return False
+    growth = part.length - (end - start)
+    if parent.length + growth > CAPACITY:
+        return False
+    law.length = start
+    extend(law, written(part))
+    extend(law, parent.nodes[end : parent.length])
+    law.holes[hole, 1] += growth
+    for later in range(hole + 1, len(template.hole_grammars)):
+        law.holes[later, 0] += growth
+        law.holes[later, 1] += growth
+    return inherit(law, parent, study, len(template.roles), breeder.stream)
+
+
+@inner
+def restart(colony: Colony, template: Template, walker: Record, rows: int, stream: Stream) -> None:
+    walker.price = around(stream, colony.desk[0].least_price, max(2.0, rows / 25))
+    walker.heat = walker.price * around(stream, 1.0, 4.0)
+    walker.law = template.start[0]
+    if uniform(stream) < 0.6:
+        for size in range(1 + draw(stream, len(colony.archive))):
+            if colony.archive[size].nats < walker.law.nats:
+                walker.law = colony.archive[size]
+    walker.cost = walker.record = walker.law.nats + (walker.price - 1) * walker.law.structure
+    walker.stalled = 0
+
+
+@kernel
+def anneal_laws(study: Study, breeder: Breeder, template: Template, colony: Colony, work: int) -> None:
+    """Step the walkers until about `work` nanoseconds' worth is done. The colony is updated."""
+    desk, archive, stream, tasks = colony.desk[0], colony.archive, breeder.stream, len(study.fit.errors)
+    law, guests_tried, improved = desk.trial, 0, False
+    walker = colony.walkers[0]
+    while desk.spent < work or guests_tried < len(colony.guests):
+        if not improved:
+            walker = colony.walkers[draw(stream, len(colony.walkers))]
+        if walker.stalled > PATIENCE or not walker.price:
+            restart(colony, template, walker, study.rows.starts[tasks], stream)
+        walker.stalled += 1
+        desk.spent += 1500
+        desk.trial = walker.law
+        kind, is_guest = uniform(stream), False
+        reseating = (improved or kind < 0.04) and tasks > 1 and law.nats < math.inf
+        improved = False
+        if guests_tried < len(colony.guests) and not reseating:
+            desk.trial = colony.guests[guests_tried]
+            guests_tried, is_guest = guests_tried + 1, True
+        elif reseating:
+            pass
+        elif law.count and (kind < 0.08 or law.nats == math.inf or not len(template.hole_grammars)):
+            redraw(law, study, template, stream)
+        elif not len(template.hole_grammars) or not reshape(breeder, study, template, desk, walker.law):
+            continue
+        size = printed_size(written(law))
+        if size >= len(archive):
+            continue
+        law.structure = form_nats(written(law), template.inputs)
+        threshold = walker.cost - walker.heat * math.log(1 - uniform(stream))
+        load(law, study, template.roles)
+        if reseating:
+            reseat(law, study, stream, 0.0 if uniform(stream) < 0.7 else 0.4)
+        else:
+            solve_linear(law, study)
+        desk.spent += pass_work(law, study) * (7 if reseating else 2)
+        goal = math.inf if is_guest else threshold - walker.price * law.structure
+        desk.spent += appraise(law, study, goal, len(template.roles))
+        if law.nats < archive[size].nats:
+            archive[size] = law
+        cost = law.nats + (walker.price - 1) * law.structure
+        if cost < threshold or (is_guest and cost < math.inf and walker.stalled > PATIENCE // 4):
+            walker.record = math.inf if is_guest else walker.record
+            walker.law, walker.cost = law, cost
+            if cost < walker.record - 1:
+                walker.record, walker.stalled, improved = cost, 0, True

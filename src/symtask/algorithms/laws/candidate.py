@@ -1,0 +1,130 @@
+"""A law fitted to all the rows of its tasks, and ranked."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from symtask.algorithms.laws.alignment import align, prefer_positive
+from symtask.algorithms.laws.family import Draft, Family
+from symtask.algorithms.laws.fitting import conduct_nats, form_nats
+from symtask.algorithms.laws.merging import merge_constants
+from symtask.algorithms.laws.noise_shape import best_noise_shape, shape_nats
+from symtask.arrays import Floats
+from symtask.expressions.operators import CONSTANT, LAST_LEAF, VARIABLE
+from symtask.expressions.postfix import FIXED, decode, encode
+from symtask.expressions.program import Program
+from symtask.expressions.simplify import simplify
+from symtask.expressions.tree import Expr, Number, Symbol
+from symtask.fitting.calibration import Population, fit_guests
+from symtask.fitting.pooled import Pool, PooledFit
+from symtask.fitting.rounding import SNAP_ALLOWANCE, plain_values
+
+
+def placeholder(j: int) -> str:
+    """A name that no input has, and that the simplifier puts before the inputs in a product."""
+    return f"\0{j:02}"
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    family: Family
+    members: tuple[int, ...]
+    fitted: PooledFit
+
+    @cached_property
+    def nats(self) -> float:
+        fitted = self.fitted
+        if fitted.nats == math.inf:
+            return math.inf
+        outlook = self.family.outlook(self.members)
+        conduct = conduct_nats(fitted.code, fitted.fit, fitted.mixture.tallies, outlook)
+        structure = form_nats(fitted.code, max(len(self.family.symbols), 1))
+        return fitted.nats + conduct + structure + shape_nats(fitted.pool)
+
+    @property
+    def draft(self) -> Draft:
+        values, code = self.fitted.values, self.fitted.code.copy()
+        fitted = (code["op"] > VARIABLE) & (code["op"] <= LAST_LEAF) & (code["index"] != FIXED)
+        code["op"][fitted], code["value"][fitted] = CONSTANT, values[-1, code["index"][fitted]]
+        return Draft(code, values[-1], self.fitted.own, dict(zip(self.members, values, strict=False)))
+
+    def form(self, constants: Sequence[Expr] | None = None) -> Expr:
+        constants = constants or [Symbol(placeholder(j)) for j in range(self.fitted.count)]
+        return decode(self.fitted.code, self.family.symbols, constants)
+
+    def nats_as_guests(self, tasks: Sequence[int]) -> Floats:
+        """What other tasks would cost if their constants were drawn from this law's population."""
+        fitted = self.fitted
+        noise = fitted.pool.noise(None, float(np.median(fitted.fit.precisions)), 0.0)
+        population = Population(
+            fitted.code, fitted.fit.roles, fitted.fit.values[-1], fitted.fit.values[:-1], noise
+        )
+        return np.nan_to_num(fit_guests(population, pool_of(self.family, tasks)).task_nats, nan=math.inf)
+
+
+def pool_of(family: Family, members: Sequence[int]) -> Pool:
+    return Pool([family.parts[task] for task in members])
+
+
+def fit_draft(family: Family, draft: Draft, members: Sequence[int], pool: Pool, examples: int) -> Candidate:
+    fitted = family.start(draft, members, pool)
+    if fitted.settle(0, decide=False) < math.inf or len(draft.values) < len(members):
+        fitted.solve(10)
+        align(fitted, examples)
+        prefer_positive(fitted)
+    fitted.settle(3, decide=True)
+    return Candidate(family, tuple(members), fitted)
+
+
+def with_best_noise(candidate: Candidate) -> Candidate:
+    shaped = replace(candidate, fitted=best_noise_shape(candidate.fitted, candidate.family))
+    return shaped if candidate.family.loss != "auto" else min(candidate, shaped, key=lambda each: each.nats)
+
+
+def _rewritten(candidate: Candidate, constants: Sequence[Expr], operators: Sequence[int]) -> Candidate:
+    """The candidate simplified with some constants replaced by numbers, and refitted."""
+    family = candidate.family
+    form = simplify(candidate.form(constants), family.features.positive, operators)
+    columns = {placeholder(j): column for j, column in enumerate(candidate.fitted.values.T)}
+    merged: dict[Expr, Symbol] = {}
+    form = merge_constants(
+        form, columns, lambda part: merged.setdefault(part, Symbol(placeholder(len(merged))))
+    )
+    programs = [Program((part,)) for part in merged]
+    table = np.array(
+        [each.evaluate(np.array([columns[name] for name in each.inputs]))[0] for each in programs]
+    )
+    table = table.reshape(len(programs), len(candidate.members) + 1).T
+    code = encode(
+        form, family.features.names, {placeholder(j): mean for j, mean in enumerate(table[-1].tolist())}
+    )
+    draft = Draft(
+        code, table[-1], np.ptp(table, axis=0) > 0, dict(zip(candidate.members, table, strict=False))
+    )
+    return fit_draft(family, draft, candidate.members, candidate.fitted.pool, 1)
+
+
+def snapped(candidate: Candidate, operators: Sequence[int]) -> Candidate:
+    """Set common constants to plain values, one at a time, while that shortens the description."""
+    if candidate.family.form:
+        return candidate
+    fitted, names = candidate.fitted, [Symbol(placeholder(j)) for j in range(candidate.fitted.count)]
+    merged = _rewritten(candidate, names, operators)
+    if len(merged.fitted.code) < len(fitted.code) and merged.nats < candidate.nats + 1:
+        return snapped(merged, operators)
+    errors, means, code = np.sqrt(np.diag(fitted.covariances()[0])), fitted.values[-1], candidate.draft.code
+    options = sorted(
+        (abs(plain - means[j]) / errors[j] + rank, j, plain)
+        for slot in np.flatnonzero((code["op"] == CONSTANT) & (code["index"] != FIXED)).tolist()
+        if not fitted.own[j := int(code["index"][slot])]
+        for rank, plain in enumerate(plain_values(code, slot, float(means[j])))
+        if abs(plain - means[j]) < math.sqrt(SNAP_ALLOWANCE) * errors[j]
+    )
+    for _, j, plain in options[:3]:
+        simpler = _rewritten(candidate, [*names[:j], Number(plain), *names[j + 1 :]], operators)
+        if simpler.nats < candidate.nats:
+            return snapped(simpler, operators)
+    return candidate

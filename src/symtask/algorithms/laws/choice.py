@@ -1,0 +1,173 @@
+"""The last word for a family: one law, a few, or a formula for each task, whichever describes it best."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.laws.candidate import Candidate, fit_draft, pool_of, snapped, with_best_noise
+from symtask.algorithms.laws.explorer import LawExplorer
+from symtask.algorithms.laws.publish import publish
+from symtask.algorithms.laws.search import LEAST_CLUSTER, LawSearch
+from symtask.algorithms.laws.trends import choose_designs, left_out_error
+from symtask.arrays import Floats
+from symtask.errors import InputError
+from symtask.fitting.estimate import SharedLaw
+
+DRAFTS = 8
+# A task's own formula has a noise level of its own to state, and the task must be singled out.
+LEAVING_NATS = 3.0
+# A task's own formula is finished and compared only if its rough nats come within this of the law's.
+ROUGHNESS, ROUGHNESS_PER_ROW = 8.0, 0.1
+
+
+class Arrangement(NamedTuple):
+    laws: list[Candidate]
+    nats: float
+
+
+class Chooser:
+    def __init__(self, search: LawSearch, own_nats: Callable[[int], float]) -> None:
+        """`own_nats` gives the description length of a task's own best formula; it is slow."""
+        self.search, self.family, self.own_nats = search, search.family, own_nats
+        self.may_leave = bool(search.tasks) and search.settings.share == "auto"
+        self.everyone = range(len(self.family.datasets))
+
+    def ranked(self, explorer: LawExplorer) -> list[Candidate]:
+        """An explorer's best laws on all their tasks' rows, the best first."""
+        pool, found = pool_of(self.family, explorer.members), list[Candidate]()
+        examples = 2 if explorer.sampled == list(explorer.members) else 5
+        for draft in explorer.drafts(DRAFTS) or explorer.guests[:DRAFTS]:
+            candidate = fit_draft(self.family, draft, explorer.members, pool, examples)
+            if not found and candidate.nats < math.inf:
+                candidate = with_best_noise(candidate)
+                pool = candidate.fitted.pool
+            found += [candidate] * (candidate.nats < math.inf)
+        found.sort(key=lambda candidate: candidate.nats)
+        found[:2] = [snapped(candidate, self.search.operators) for candidate in found[:2]]
+        return sorted(found, key=lambda candidate: candidate.nats)
+
+    def alone(self, task: int, rival: float) -> float:
+        """The nats of a task's own formula, or infinity if it clearly cannot beat `rival`."""
+        count = float(self.family.parts[task].weights.sum())
+        if (
+            not self.may_leave
+            or self.search.tasks[task].nats_per_row * count > rival + ROUGHNESS + ROUGHNESS_PER_ROW * count
+        ):
+            return math.inf
+        return self.own_nats(task) + LEAVING_NATS
+
+    def nats_by_task(self, law: Candidate) -> Floats:
+        """What each of the family's tasks would cost under the law, with its population as it is."""
+        others = [task for task in self.everyone if task not in law.members]
+        nats = np.full(len(self.everyone), math.inf)
+        nats[list(law.members)] = law.fitted.task_nats
+        if others:
+            nats[others] = law.nats_as_guests(others)
+        return nats
+
+    def arrange(self, laws: Sequence[Candidate]) -> Arrangement:
+        """Give each task the law that suits it or its own formula, and refit the laws to their tasks."""
+        costs = np.array([self.nats_by_task(law) for law in laws])
+        alone = np.array([self.alone(task, rival) for task, rival in enumerate(costs.min(axis=0).tolist())])
+        homes = np.where(alone + math.log(len(alone)) < costs.min(axis=0), -1, costs.argmin(axis=0))
+        kept = []
+        for number, law in enumerate(laws):
+            members = tuple(np.flatnonzero(homes == number).tolist())
+            if members != law.members and len(members) >= LEAST_CLUSTER:
+                law = self.refit(law, members)
+            if members == law.members and law.nats < math.inf and not self.better_apart(law):
+                kept.append(law)
+        housed = {task for law in kept for task in law.members}
+        apart = sum(self.own_nats(task) + LEAVING_NATS for task in self.everyone if task not in housed)
+        labels = len(self.everyone) * math.log(max(len(kept), 1))
+        return Arrangement(kept, sum(law.nats for law in kept) + apart + labels)
+
+    def better_apart(self, law: Candidate) -> bool:
+        """Whether the law's tasks, all together, are described in less by their own formulas."""
+        rough = (
+            sum(
+                self.search.tasks[task].nats_per_row * self.family.parts[task].weights.sum()
+                for task in law.members
+            )
+            if self.may_leave
+            else math.inf
+        )
+        if rough > law.nats + len(law.members) * ROUGHNESS / 2:
+            return False
+        return sum(self.own_nats(task) + LEAVING_NATS for task in law.members) < law.nats
+
+    def refit(self, law: Candidate, members: Sequence[int]) -> Candidate:
+        """Tasks that have left may have bent the form, so the search's other forms get another chance."""
+        pool = pool_of(self.family, members)
+        explorer = min(self.search.explorers, key=lambda each: len(set(each.members) ^ set(members)))
+        nats = np.where(
+            np.isin(explorer.sampled, members), explorer.archive["task_nats"][:, : len(explorer.sampled)], 0
+        ).sum(axis=1)
+        rivals = explorer.drafts_by(
+            np.where(
+                explorer.archive["nats"] < math.inf, nats + 1.5 * explorer.archive["structure"], math.inf
+            ),
+            4,
+        )
+        best = min(
+            (fit_draft(self.family, draft, members, pool, 4) for draft in [law.draft, *rivals]),
+            key=lambda each: each.nats,
+        )
+        if best.nats == math.inf:
+            return best
+        return snapped(with_best_noise(best), self.search.operators)
+
+    def partitions(self, explorer: LawExplorer, best: Candidate) -> list[list[Candidate]]:
+        """The explorer's law alone, and the finest split below it that pays at each level."""
+        options = [[best]]
+        children = self.search.children.get(explorer, ())
+        if children and self.search.split_gain(explorer) > -20:
+            ranked = [(child, self.ranked(child)) for child in children]
+            if all(candidates for _, candidates in ranked):
+                sides = [self.partitions(child, candidates[0]) for child, candidates in ranked]
+                options.append(
+                    [
+                        law
+                        for side in sides
+                        for law in min(side, key=lambda laws: sum(law.nats for law in laws))
+                    ]
+                )
+        return options
+
+    def for_new_groups(self, candidates: Sequence[Candidate]) -> Candidate:
+        """Of laws that no task has chosen, the one that best predicts a task from the others."""
+
+        def error(law: Candidate) -> float:
+            return left_out_error(law.fitted, choose_designs(law.fitted, self.family, law.members))
+
+        # The best describer stays unless another is clearly better at this.
+        errors = [error(law) * (0.7 if law is candidates[0] else 1.0) for law in candidates]
+        return candidates[int(np.argmin(np.nan_to_num(errors, nan=math.inf)))]
+
+    def choose(self) -> list[SharedLaw]:
+        search, operators = self.search, self.search.operators
+        candidates = self.ranked(search.root)
+        if not candidates:
+            if self.family.form:
+                raise InputError("No values of the form's constants make it finite on every row.")
+            return []
+        chosen = [candidates[0]]
+        if self.may_leave:
+            chosen = min(
+                map(self.arrange, self.partitions(search.root, candidates[0])), key=lambda each: each.nats
+            ).laws
+        laws = [
+            publish(law, law.members, operators) for law in sorted(chosen, key=lambda law: -len(law.members))
+        ]
+        housed = max((len(law.members) for law in chosen), default=0)
+        if self.family.datasets[0].grouped and 2 * housed <= len(self.everyone) and len(chosen) < 2:
+            pool = candidates[0].fitted.pool
+            simpler = [
+                fit_draft(self.family, draft, self.everyone, pool, 2)
+                for draft in search.root.simpler_drafts(DRAFTS)
+            ]
+            others = [law for law in candidates + simpler if law.nats < math.inf and law not in chosen]
+            laws += [publish(self.for_new_groups(others), (), operators)] if others else []
+        return laws

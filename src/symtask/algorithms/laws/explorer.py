@@ -1,0 +1,168 @@
+"""The search for one law, over a sample of some of a family's tasks, and its jobs."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT, NO_DONOR
+from symtask.algorithms.cooperative.jobs import copy_records, merge_records, thread_scratch
+from symtask.algorithms.cooperative.mutation import Breeder
+from symtask.algorithms.laws.annealing import DESK, OWN_DONORS, WALKER, Colony, Template, anneal_laws
+from symtask.algorithms.laws.family import Draft, Family
+from symtask.algorithms.laws.fitting import LAW, MOST_CONSTANTS, MOST_TASKS, Outlook, Study
+from symtask.algorithms.laws.noise_shape import best_noise_shape
+from symtask.algorithms.laws.template import new_template, to_draft, to_laws
+from symtask.algorithms.random_stream import new_stream
+from symtask.arrays import Floats, Integers, Records
+from symtask.expressions.lanes import WIDTH, lay_out
+from symtask.fitting.pooled import Pool
+from symtask.fitting.solver import new_fit
+from symtask.tasks.dataset import Dataset
+
+LANES = 4
+SAMPLE_ROWS, LEAST_ROWS_PER_TASK = 600, 24
+
+
+class LawOutcome(NamedTuple):
+    walkers: Records
+    archive: Records
+    spent: int
+
+
+@dataclass(frozen=True)
+class LawJob:
+    """It carries its sample of rows, which is small."""
+
+    pool: Pool
+    choices: Integers
+    outlook: Outlook
+    template: Template
+    probe: Floats
+    walkers: Records
+    archive: Records
+    guests: Records
+    least_price: float
+    seed: tuple[int, ...]
+    work: int
+
+    def __call__(self, datasets: Sequence[Dataset]) -> LawOutcome:
+        tasks, scratch = len(self.pool.parts), thread_scratch()
+        fit = new_fit(tasks, MOST_CONSTANTS, 0)._replace(scratch=scratch)
+        outlook = self.outlook._replace(bounds=self.outlook.bounds.copy(), values=self.outlook.values.copy())
+        starts = np.zeros((tasks, MOST_CONSTANTS + 1))
+        study = Study(self.pool.rows(MOST_CONSTANTS), fit, self.pool.mixture(self.choices), outlook, starts)
+        template = self.template._replace(hole_grammars=copy_records(self.template.hole_grammars))
+        donors = np.zeros(OWN_DONORS, FRAGMENT)
+        donors["donor"] = NO_DONOR
+        breeder = Breeder(template.hole_grammars, self.probe, donors, new_stream(*self.seed), scratch)
+        walkers, archive, guests = map(copy_records, (self.walkers, self.archive, self.guests))
+        colony = Colony(walkers, archive, guests, np.zeros(1, DESK))
+        colony.desk["least_price"] = self.least_price
+        anneal_laws(study, breeder, template, colony, self.work)
+        return LawOutcome(colony.walkers, colony.archive, int(colony.desk["spent"][0]))
+
+
+class LawExplorer:
+    def __init__(
+        self, family: Family, members: Sequence[int], operators: Sequence[int], max_size: int
+    ) -> None:
+        self.family, self.members = family, tuple(members)
+        self.sampled = sorted(np.random.default_rng(0).permutation(members)[:MOST_TASKS].tolist())
+        self.pool = self.sample()
+        self.share_sampled = self.pool.starts[-1] / sum(len(family.parts[task].target) for task in members)
+        self.template = new_template(family, self.sampled, self.pool, operators)
+        self.outlook = family.outlook(self.sampled)
+        spread = np.resize(np.random.default_rng(0).permutation(self.pool.starts[-1]), WIDTH)
+        self.probe = lay_out(self.pool.joined.columns[:, spread])
+        # A given form may be longer than the limit that holds for what the search writes.
+        given = 2 * int(self.template.start["length"][0]) if family.form else 0
+        self.largest = min(max(max_size, given), 2 * CAPACITY)
+        self.guests: list[Draft] = []
+        self.jobs = self.spent = self.reviewed_at = self.improved_at = 0
+        self.best_nats, self.debt = math.inf, 0.0
+        self.clear()
+
+    def clear(self) -> None:
+        self.archive = np.zeros(self.largest + 1, LAW)
+        self.archive["nats"] = np.inf
+        self.lanes = [np.zeros(1, WALKER) for _ in range(LANES)]
+
+    @property
+    def has_law(self) -> bool:
+        return bool(self.archive["nats"].min() < math.inf)
+
+    @property
+    def best(self) -> Records:
+        return self.archive[np.argmin(self.archive["nats"])]
+
+    def task_nats(self, law: Records) -> Floats:
+        """The sampled tasks' parts of a law's description length, in the target's units."""
+        return np.asarray(law["task_nats"][: len(self.sampled)] + self.pool.unit_nats)
+
+    def drafts(self, most: int) -> list[Draft]:
+        """The laws likeliest to be best on all rows, where structure weighs less than on a sample."""
+        nats, structure = self.archive["nats"], self.archive["structure"]
+        orders = np.argsort([nats, nats - (1 - self.share_sampled) * 1.5 * structure], axis=1, kind="stable")
+        sizes = [size for size in dict.fromkeys(orders.T.ravel().tolist()) if nats[size] < math.inf]
+        return [to_draft(self.archive[size], self.sampled) for size in sizes[:most]]
+
+    def drafts_by(self, scores: Floats, most: int) -> list[Draft]:
+        sizes = np.argsort(scores, kind="stable")[:most]
+        return [to_draft(self.archive[size], self.sampled) for size in sizes if scores[size] < math.inf]
+
+    def simpler_drafts(self, most: int) -> list[Draft]:
+        """Laws that are better than all shorter ones, spread over the sizes."""
+        nats = self.archive["nats"]
+        sizes = np.flatnonzero(nats[1:] < np.minimum.accumulate(nats)[:-1]) + 1
+        picks = np.unique(np.linspace(len(sizes) // 4, len(sizes) - 1, most if len(sizes) else 0).astype(int))
+        return [to_draft(self.archive[sizes[pick]], self.sampled) for pick in picks]
+
+    def job(self, seed: tuple[int, ...], work: int) -> tuple[int, LawJob]:
+        lane, guests = self.jobs % LANES, to_laws(self.guests, self.sampled, self.pool.first_precisions)
+        self.jobs, self.guests = self.jobs + 1, []
+        least_price = 0.7 * max(self.share_sampled, 0.1)
+        shared = (self.pool, self.family.choices(), self.outlook, self.template, self.probe)
+        return lane, LawJob(*shared, self.lanes[lane], self.archive, guests, least_price, seed, work)
+
+    def absorb(self, lane: int, outcome: LawOutcome) -> None:
+        self.lanes[lane], self.spent = outcome.walkers, self.spent + outcome.spent
+        self.archive = merge_records(self.archive, outcome.archive, "nats")
+        nats = float(self.best["nats"] + self.pool.unit_nats.sum())
+        if nats < self.best_nats - 0.5:
+            self.best_nats, self.improved_at = nats, self.spent
+
+    def review_noise(self) -> None:
+        """Weigh the rows by the noise that the best law shows. Laws found so far are then fitted again."""
+        fitted = self.family.start(self.drafts(1)[0], self.sampled, self.pool)
+        if fitted.settle(2, decide=True) == math.inf:
+            return
+        pool = best_noise_shape(fitted, self.family).pool
+        stale = (
+            pool.pilot is not None
+            and self.pool.pilot is not None
+            and np.std(np.log(pool.deviations / self.pool.deviations)) > 0.1
+        )
+        if pool.knee != self.pool.knee or stale or (pool.loss and not self.pool.loss):
+            self.start_over(pool)
+
+    def start_over(self, pool: Pool) -> None:
+        self.pool, self.guests = pool, self.guests + self.drafts(len(self.archive))
+        self.template.start["precisions"][0, : len(self.sampled)] = pool.first_precisions
+        self.best_nats = math.inf
+        self.clear()
+
+    def sample(self) -> Pool:
+        most_rows = max(SAMPLE_ROWS // len(self.sampled), LEAST_ROWS_PER_TASK)
+        return Pool([self.family.part(task, most_rows) for task in self.sampled])
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the best law leaves only rounding, with rows to spare."""
+        best, tallies = self.best, self.pool.mixture(self.family.choices()).tallies
+        errors, own = best["errors"][: len(tallies)], int(best["own"][: best["count"]].sum())
+        spare = tallies["count"].sum() - own * len(tallies) - best["count"]
+        relative = errors * self.pool.first_precisions / 100 / tallies["count"]
+        return self.has_law and spare >= 4 and bool(np.all(relative < 1e-24))

@@ -1,0 +1,168 @@
+"""Fitted constants with their uncertainty: what prediction intervals and new groups need. Plain data."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from symtask.arrays import Floats
+from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
+from symtask.expressions.program import Program
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call
+
+POPULATION_DRAWS, POPULATION_CHUNK = 2000, 256
+
+
+def to_natural(values: Floats, signs: Floats) -> Floats:
+    """From the scale on which constants are fitted: a sign of 1 or -1 marks a log scale."""
+    return np.where(signs == 0, values, signs * np.exp(np.where(signs == 0, 0.0, values)))
+
+
+def to_fitted(values: Floats, signs: Floats) -> Floats:
+    return np.where(signs == 0, values, np.log(np.abs(np.where(signs == 0, 1.0, values))))
+
+
+def fresh_names(taken: Sequence[str], letters: str = "abcdfghkmnpqrs") -> Iterator[str]:
+    """Names for constants or intermediates that are like none of the inputs'."""
+    numbered = (f"{letters[0]}{number}" for number in itertools.count(1))
+    lowered = {name.lower() for name in taken}
+    return (name for name in itertools.chain(letters, numbered) if name not in lowered)
+
+
+def _without_minus(expr: Expr) -> Expr | None:
+    """Minus the expression, if it starts with a negative number."""
+    if isinstance(expr, Call) and expr.op in (MUL, DIV) and (first := _without_minus(expr.args[0])):
+        return call(expr.op, first, expr.args[1])
+    return Number(-expr.value) if isinstance(expr, Number) and expr.value < 0 else None
+
+
+def with_numbers(form: Expr, values: Mapping[str, float]) -> Expr:
+    """The form with its constants' values, written `a - 2*x` where it would be `a + -2*x`."""
+    if not isinstance(form, Call):
+        return Number(values[form.name]) if isinstance(form, Symbol) and form.name in values else form
+    args = tuple(with_numbers(arg, values) for arg in form.args)
+    if form.op == NEG and isinstance(args[0], Number):
+        return Number(-args[0].value)
+    if form.op in (ADD, SUB) and (positive := _without_minus(args[1])):
+        return call(ADD + SUB - form.op, args[0], positive)
+    return Call(form.op, args)
+
+
+@dataclass(frozen=True)
+class Noise:
+    """An observation's standard deviation is hypot(additive, relative*prediction)."""
+
+    additive: float
+    relative: float
+    degrees: float  # of freedom, with which those are known
+
+    def deviation(self, predictions: Floats) -> Floats:
+        return np.hypot(self.additive, self.relative * predictions)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """One task's constants in a form. All uncertainty is conditional on that form being right."""
+
+    form: Expr
+    names: tuple[str, ...]
+    values: Floats  # unrounded
+    signs: Floats
+    covariance: Floats  # on the fitted scale
+    noise: Noise
+    rounded: Floats  # as printed
+    # For a group that was never seen: the degrees of freedom of the spread between groups.
+    between_degrees: float | None = None
+
+    @property
+    def program(self) -> Program:
+        return Program((with_numbers(self.form, dict(zip(self.names, self.rounded.tolist(), strict=True))),))
+
+    @property
+    def standard_errors(self) -> Floats:
+        return np.sqrt(np.diag(self.covariance)) * np.where(self.signs == 0, 1.0, np.abs(self.values))
+
+    def _predict(self, columns: Floats, shifts: Floats) -> Floats:
+        """(shifts, rows), with the constants moved by each row of `shifts` on the fitted scale."""
+        values = to_natural(to_fitted(self.values, self.signs) + shifts, self.signs)
+        program, rows = Program((self.form,)), columns.shape[1]
+        lines = dict(zip(self.program.inputs, np.tile(columns, len(shifts)), strict=True))
+        lines |= dict(zip(self.names, np.repeat(values.T, rows, axis=1), strict=True))
+        sheet = np.array([lines[name] for name in program.inputs]).reshape(-1, rows * len(shifts))
+        return program.evaluate(sheet)[0].reshape(len(shifts), rows)
+
+    def _axes(self) -> Floats:
+        """Rows whose outer products add up to the covariance."""
+        units = np.sqrt(np.diag(self.covariance))
+        units = np.where(np.isfinite(units) & (units > 0), units, 1.0)
+        variances, directions = np.linalg.eigh(np.nan_to_num(self.covariance / units / units[:, None]))
+        return np.asarray(directions.T * np.sqrt(np.maximum(variances, 0))[:, None] * units)
+
+    @np.errstate(all="ignore")
+    def interval(self, columns: Floats, level: float) -> Floats:
+        """(2, rows): where a new observation falls with that chance. `columns` are `program.inputs`."""
+        from scipy.special import stdtrit
+
+        if self.between_degrees is not None:
+            starts = range(0, columns.shape[1], POPULATION_CHUNK)
+            parts = (self._simulate(columns[:, i : i + POPULATION_CHUNK], level) for i in starts)
+            return np.hstack([np.zeros((2, 0)), *parts])
+        centre, step = self.program.evaluate(columns)[0], 1e-3
+        variance = self.noise.deviation(centre) ** 2
+        for axis in self._axes() if columns.shape[1] else ():
+            # Along a direction that the data do not fix, only a small step stays where predictions are level.
+            reach = np.abs(axis) / np.where(self.signs == 0, np.abs(self.values) + 1e-300, 1.0)
+            length = min(step, 1e-6 / max(reach.max(), 1e-300)) if reach.max() > 1 else step
+            up, down = self._predict(columns, np.array([axis, -axis]) * length)
+            variance += np.nan_to_num((up - down) / (2 * length)) ** 2
+        half = stdtrit(self.noise.degrees, (1 + level) / 2) * np.sqrt(variance)
+        return np.array([centre - half, centre + half])
+
+    def _simulate(self, columns: Floats, level: float) -> Floats:
+        """Groups differ too much for a linear approximation, so draw them; always the same ones."""
+        rng, degrees = np.random.default_rng(0), max(self.between_degrees or 1.0, 1.0)
+        normals = rng.standard_normal((POPULATION_DRAWS // 2, len(self.names) + 1))
+        normals = np.vstack([normals, -normals])
+        widths = np.sqrt(degrees / rng.chisquare(degrees, (POPULATION_DRAWS, 1)))
+        truths = self._predict(columns, widths * normals[:, 1:] @ self._axes())
+        draws = truths + self.noise.deviation(truths) * normals[:, :1]
+        return np.asarray(
+            np.nanquantile(
+                np.where(np.isfinite(draws), draws, np.nan), [(1 - level) / 2, (1 + level) / 2], axis=0
+            )
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SharedLaw:
+    """One form for several tasks, and the population that their constants come from."""
+
+    typical: Estimate  # for a group that was never seen, before any trend
+    per_task: tuple[bool, ...]
+    bounds: Floats  # (constants, 2)
+    spreads: Floats  # between tasks, about any trend, on the fitted scale
+    shared_covariance: Floats  # of the common constants and the means
+    # A constant's typical value as a formula of what is constant within each group: inputs or the label.
+    trends: Mapping[str, Expr]
+    estimates: Mapping[str, Estimate]  # by task
+    # The tasks whose chosen formula it is. With none, the law is kept only to predict new groups.
+    members: tuple[str, ...]
+    unidentified: tuple[str, ...]  # constants that the data cannot tell apart from the others
+    family: str
+
+    @property
+    def covariates(self) -> tuple[str, ...]:
+        return Program(tuple(self.trends.values())).inputs
+
+    def for_new_group(self, covariates: Mapping[str, float]) -> Estimate:
+        """The population's constants for a group with these values of `covariates`."""
+        values, rounded = self.typical.values.copy(), self.typical.rounded.copy()
+        for name, trend in self.trends.items():
+            program, j = Program((trend,)), self.typical.names.index(name)
+            values[j] = program.evaluate(np.array([[covariates[source]] for source in program.inputs]))[0, 0]
+            rounded[j] = float(f"{values[j]:.8g}") if math.isfinite(values[j]) else math.nan
+        return replace(self.typical, values=values, rounded=rounded)
