@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from symtask.arrays import Floats, Records
+from symtask.expressions.intervals import enclose
 from symtask.expressions.operators import (
     ADD,
     CONSTANT,
@@ -26,6 +27,10 @@ from symtask.jit import kernel
 PRIOR_WIDTH = 2.0
 # What a formula pays if it may have a pole or a hole among the inputs' ranges: so much, and so much a node.
 RISK_NATS, RISK_NATS_PER_NODE = 4.0, 1.0
+# New rows may lie this share of a range beyond it, and further if the rows are few. A formula whose
+# range then grows by more than a tame factor pays up to so many nats: it settles a choice among equals.
+STRETCH, STRETCH_ROWS = 0.25, 8.0
+TAME_GROWTH, WILD_GROWTH, WILD_NATS = 2.5, 40.0, 12.0
 
 
 @kernel
@@ -34,16 +39,39 @@ def structure_nats(code: Records, inputs: int) -> float:
     nats = 0.0
     for node in code:
         if node.op == VARIABLE:
-            nats += 0.8 + math.log(inputs)
+            nats += 0.4 + 0.85 * math.log(inputs)
         elif node.op <= LAST_LEAF:
-            nats += 1.6 if node.op == CONSTANT and node.index == FIXED else 1.0
+            nats += 1.3 if node.op == CONSTANT and node.index == FIXED else 0.7
         elif node.op in (ADD, SUB, MUL):
-            nats += 0.8
+            nats += 0.5
         elif node.op in (SIN, COS, TAN):
-            nats += 4.0  # a wave can follow almost any few points
+            nats += 3.8  # a wave can follow almost any few points
         else:
-            nats += 1.5 if node.op in (DIV, POW) else 2.2 if node.op == SQUARE else 3.0
+            nats += 1.2 if node.op in (DIV, POW) else 1.8 if node.op == SQUARE else 2.5
     return nats
+
+
+def stretched(box: Floats, rows: int) -> Floats:
+    """Ranges that reach somewhat further each way, but not to zero if they stay on one side of it."""
+    low, high = box.T
+    stretch = min(STRETCH + STRETCH_ROWS / rows, 1.0)
+    reach = stretch * (high - low)
+    lows = np.where(low >= 0, np.maximum(low - reach, low / (1 + 2 * stretch)), low - reach)
+    highs = np.where(high <= 0, np.minimum(high + reach, high / (1 + 2 * stretch)), high + reach)
+    return np.stack([lows, highs], axis=1)
+
+
+@kernel
+def wildness(code: Records, box: Floats, wider: Floats, bounds: Floats) -> float:
+    """From 0 to 1: how much faster than a line the code's range grows, from the box to the wider one."""
+    last = len(code) - 1
+    if not enclose(code, box, bounds):
+        return 1.0
+    span = bounds[last, 1] - bounds[last, 0]
+    if not enclose(code, wider, bounds):
+        return 1.0
+    growth = (bounds[last, 1] - bounds[last, 0]) / span if span > 0 else 1.0
+    return min(max(math.log(growth / TAME_GROWTH) / math.log(WILD_GROWTH / TAME_GROWTH), 0.0), 1.0)
 
 
 def constants_nats(information: Floats, values: Floats) -> float:

@@ -17,7 +17,10 @@ from symtask.expressions.tree import Expr, Symbol, size
 from symtask.fitting.description import (
     RISK_NATS,
     RISK_NATS_PER_NODE,
+    WILD_NATS,
     constants_nats,
+    stretched,
+    wildness,
     residual_nats,
     rounding_step,
     structure_nats,
@@ -41,6 +44,7 @@ class Fitted:
     error: float  # weighted sum of squares, in units of the target's scale
     variance: float  # of the noise, in the same units
     risky: bool
+    wildness: float
     nats: float
 
     @cached_property
@@ -93,6 +97,7 @@ class Problem:
         self.count, self.classifies = float(weights.sum()), isinstance(loss, Logistic)
         self.scale = 1.0 if self.classifies else root_mean_square(target)
         self.rows = stack_rows(columns, target, np.sqrt(weights) / self.scale, [0, len(target)])
+        self.wider_box = stretched(box, len(target))
         self.rounding_variance = (rounding_step(target) / self.scale) ** 2 / 12
 
     def predictions(self, code: Records) -> Floats:
@@ -124,13 +129,15 @@ class Problem:
         variance = max(error / max(spare, 1), ROUNDING_ERROR**2, self.rounding_variance / 100)
         variance = 1.0 if self.classifies else variance
         risky = not enclose(code, self.box, np.empty((len(code), 3)))
+        wild = wildness(code, self.box, self.wider_box, np.empty((len(code), 3)))
         nats = (
             residual_nats(error, self.count, variance)
             + constants_nats(curvature / variance, fit.values[0])
             + structure_nats(code, len(self.names))
+            + wild * WILD_NATS
             + risky * (RISK_NATS + RISK_NATS_PER_NODE * len(code))
         )
-        return Fitted(code, self.names, slots, curvature, error, variance, risky, nats)
+        return Fitted(code, self.names, slots, curvature, error, variance, risky, wild, nats)
 
     @cached_property
     def _of_mean(self) -> tuple[float, float]:

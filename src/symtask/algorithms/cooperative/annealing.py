@@ -45,12 +45,15 @@ from symtask.arrays import Floats, Record, Records
 from symtask.expressions.lanes import address
 from symtask.expressions.operators import ABS, ADD, CONSTANT, LOG, SUB
 from symtask.fitting.algebra import dot
+from symtask.fitting.description import wildness
 from symtask.jit import inner, kernel
 
 BATCH = 32
 NONE = -1
 # A model with a risky term must have less than half the error of a safe one.
 RISK_FACTOR = 2.0
+# A term that is wild just beyond the rows must gain this share of the error.
+WILD_SHARE = 0.15
 # The first donors are the walker's own terms and some from the archive; other searches give the rest.
 OWN_DONORS, ARCHIVE_DONORS = 6, 6
 MOST_PEERS = 4
@@ -109,7 +112,7 @@ def best_within(archive: Records, size: int) -> int:
 
 
 @inner
-def judge(basis: Record, population: Population, walker: Record, model: Record, error: float) -> None:
+def judge(basis: Record, sample: Sample, population: Population, walker: Record, model: Record, error: float) -> None:
     """Offer the model that the basis holds to the archive, and as this step's winner."""
     desk, archive = population.desk[0], population.archive
     if not error < math.inf or model.size >= len(archive):
@@ -118,10 +121,12 @@ def judge(basis: Record, population: Population, walker: Record, model: Record, 
     if error > archive[model.size].error and math.log(error) + walker.price * model.size > desk.winning_cost:
         return
     error = max(error, EXACT) if error < 1e-18 else left_out_error(basis, basis.free + model.count)
+    factor = 1.0
     for j in range(model.count):
-        if model.risky[j]:
-            error *= RISK_FACTOR
-            break
+        wild = wildness(core(term(model, j)), sample.box, sample.wider_box, basis.bounds[:])
+        factor = RISK_FACTOR if model.risky[j] else min(factor * (1 + WILD_SHARE * wild), RISK_FACTOR)
+    basis.spent += 30 * model.length
+    error *= factor
     model.error = error
     if error < archive[model.size].error:
         rival = archive[best_within(archive, model.size)].error
@@ -251,12 +256,12 @@ def try_finalists(basis: Record, sample: Sample, population: Population, walker:
         allowed = math.exp(goal - walker.price * min(trial.size, base.size + 2 if role == ADDITION else 999))
         error = refine(basis, sample, trial, trial.count - 1, error, allowed)
         if role == ADDITION:
-            judge(basis, population, walker, trial, error)
+            judge(basis, sample, population, walker, trial, error)
             count = trial.count
             error = prune(basis, sample, walker, trial, error)
             if trial.count == count:
                 break
-        judge(basis, population, walker, trial, error)
+        judge(basis, sample, population, walker, trial, error)
 
 
 @inner
@@ -271,8 +276,8 @@ def polish(basis: Record, sample: Sample, population: Population, walker: Record
         copy_without(trial, trial, basis.failed, basis.failed)
         error = project(basis, sample, trial, basis.failed)
     error = refine(basis, sample, trial, 0, error, math.inf)
-    judge(basis, population, walker, trial, error)
-    judge(basis, population, walker, trial, prune(basis, sample, walker, trial, error))
+    judge(basis, sample, population, walker, trial, error)
+    judge(basis, sample, population, walker, trial, prune(basis, sample, walker, trial, error))
 
 
 @inner
@@ -321,7 +326,9 @@ def step(basis: Record, sample: Sample, breeder: Breeder, population: Population
         walker.model, walker.cost = desk.winner, desk.winning_cost
     walker.stalled += 1
     if walker.cost < walker.record - 1e-3:
-        walker.stalled = 0 if walker.cost < walker.record - walker.price else walker.stalled
+        # Long sums can gain for ever by approximating, so only a gain that a short one could make counts.
+        is_fresh = walker.cost < walker.record - walker.price and (desk.most_price < 0.3 or model.size < 32)
+        walker.stalled = 0 if is_fresh else walker.stalled
         walker.record = walker.cost
 
 

@@ -13,6 +13,7 @@ from symtask.arrays import Floats, Integers
 from symtask.expressions.lanes import WIDTH, aligned, lay_out, padded
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
+from symtask.fitting.description import stretched
 from symtask.tasks.dataset import Dataset
 
 # Formulas are tidied on this many rows, and only then refitted on all.
@@ -76,8 +77,9 @@ class Features:
         return self._samples[rows]
 
     @cached_property
-    def scaled_box(self) -> Floats:
-        return np.ascontiguousarray(self.box / self.scales[:, None])
+    def scaled_boxes(self) -> tuple[Floats, Floats]:
+        box = np.ascontiguousarray(self.box / self.scales[:, None])
+        return box, stretched(box, self.rows)
 
     @cached_property
     def probe(self) -> Floats:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symtask.algorithms.cooperative.annealing import WILD_SHARE
 from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.protocol import Front
@@ -154,7 +155,7 @@ class Finisher:
         best_size = self.printed_size(best)
         ranked = sorted(
             (
-                (self.printed_size(fitted), fitted is not best, fitted.error * (1 + fitted.risky), i)
+                (self.printed_size(fitted), fitted is not best, fitted.error * (2 if fitted.risky else 1 + WILD_SHARE * fitted.wildness), i)
                 for i, fitted in enumerate(fits)
             )
         )

@@ -114,7 +114,7 @@ class TermJob:
             desk,
         )
         bases = _load_basis(self.surrogate, self.grammar["fastest_wave"][0])
-        sample = Sample(features.sample(len(self.surrogate.weights)), features.scaled_box, scratch)
+        sample = Sample(features.sample(len(self.surrogate.weights)), *features.scaled_boxes, scratch)
         breeder = Breeder(copy_records(self.grammar), features.probe, donors, new_stream(*self.seed), scratch)
         anneal(bases, sample, breeder, population, self.work)
         spent = int(bases["spent"][0])

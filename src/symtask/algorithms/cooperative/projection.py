@@ -55,6 +55,7 @@ BASIS = np.dtype(
 class Sample(NamedTuple):
     columns: Floats
     box: Floats  # each column's range over all the task's rows
+    wider_box: Floats
     scratch: Scratch
 
 

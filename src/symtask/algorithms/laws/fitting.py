@@ -118,7 +118,7 @@ def place_task(code: Records, fit: Fit, task: int) -> None:
 
 
 @inner
-def wildness(code: Records, fit: Fit, outlook: Outlook) -> float:
+def waywardness(code: Records, fit: Fit, outlook: Outlook) -> float:
     """From 0 to 1: how badly the code behaves when an input goes on for as far again."""
     if not enclose(code, outlook.boxes[-1], outlook.bounds):
         return 1.0
@@ -145,7 +145,7 @@ def conduct_nats(code: Records, fit: Fit, tallies: Records, outlook: Outlook) ->
         if risk == BANNED:
             return math.inf
         nats += (risk == RISKY) * (RISK_NATS + RISK_NATS_PER_NODE * len(code) * (nats == 0))
-        wild = wildness(code, fit, outlook)
+        wild = waywardness(code, fit, outlook)
         rows, worst, mean = rows + tallies[task].count, max(worst, wild), mean + wild / tasks
     place_task(code, fit, tasks)
     return nats + (worst + mean) / 2 * min(WILD_NATS + WILD_NATS_PER_ROW * rows, MOST_WILD_NATS)
