@@ -26,7 +26,7 @@ from symtask.expressions.tree import Symbol
 from symtask.tasks.dataset import Dataset
 
 UNLIMITED = 2**62
-# Memory needs some bound on a tree. Neither paper has one, and their settings stay far below this.
+# Memory needs some bound on a tree. Neither paper gives one.
 LARGEST_TREE = 4096
 TALLEST_TREE = 90  # Python's parser must be able to read the printed formula
 EPOCHS_PER_BUDGET = 10
