@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 import os
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -117,6 +118,10 @@ def _require(condition: bool) -> None:
 def _encoding(entry: dict[str, Any]) -> Encoding:
     columns = [Column(**fields | {"levels": tuple(fields.get("levels", ()))}) for fields in entry["columns"]]
     _require(all(column.name in entry["header"] and column.unit in (None, *SECONDS_IN) for column in columns))
+    texts = [*entry["header"], *(level for column in columns for level in column.levels)]
+    _require(all(isinstance(text, str) for text in texts))
+    for column in columns:
+        _require(column.origin is None or bool(column.unit and datetime.fromisoformat(column.origin)))
     return Encoding(tuple(entry["header"]), tuple(columns))
 
 
@@ -130,6 +135,7 @@ def _model(entry: dict[str, Any], encoding: Encoding) -> TaskModel:
         front.append(Formula(program, encoding, classes, link, scores))
     group = Group(**entry["group"]) if entry["group"] else None
     _require(all(isinstance(entry[key], str) for key in ("name", "source", "target")))
+    _require(group is None or (group.column in encoding.header and isinstance(group.label, str)))
     _require(type(entry["chosen"]) is int and 0 <= entry["chosen"] < len(front))
     return TaskModel(
         entry["name"],

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -31,16 +32,29 @@ class Roles:
 
 
 def tasks_in(files: Sequence[Path], roles: Roles, reading: Reading, quiet: bool) -> list[Task]:
-    tasks = []
+    tasks: list[Task] = []
+    known: list[str] = []
     for path, label in zip(files, _file_labels(files), strict=True):
         sheet = read_sheet(path, [*roles.exclusive, *roles.categories], reading)
         if not quiet:
             say(sheet.description)
+        sheet = _aligned(sheet, known)
+        known = known or list(sheet.data.columns)
         try:
             tasks += _tasks(sheet, _spelled_as_in(sheet, roles), label)
         except InputError as error:
             raise InputError(f"{str(path)!r}: {error}") if label else error from None
     return tasks
+
+
+def _aligned(sheet: Sheet, known: Sequence[str]) -> Sheet:
+    """The sheet with the first file's spelling and order of columns, so that their tasks are alike."""
+    spellings = {}
+    for name in known:
+        with suppress(InputError):
+            spellings[column_named(name, list(sheet.data.columns), known)] = name
+    order = list(dict.fromkeys([*spellings, *sheet.data.columns]))
+    return replace(sheet, data=sheet.data[order].rename(columns=spellings))
 
 
 def _file_labels(files: Sequence[Path]) -> list[str]:

@@ -47,6 +47,8 @@ def _heading(cell: object) -> str:
 def table_below(grid: Grid, row: int) -> pd.DataFrame:
     """The rows under the header, with its names. Blank rows and nameless empty columns are dropped."""
     headings, body = grid.cells.loc[row], grid.cells.loc[row + 1 :].dropna(how="all")
+    if headings.isna().all() and body.empty:
+        raise InputError("it is empty")
     if all(_NUMBER.fullmatch(str(cell)) for cell in headings.dropna()):
         raise InputError("it has no header; add a first row that names the columns")
     if body.empty:

@@ -100,7 +100,7 @@ def _fault(name: str, cells: Cells, alone: bool) -> str | None:
     """Why the column is no input, if it is not."""
     text = not holds_numbers(cells) and not holds_times(cells)
     found = labels(cells) if text else None
-    count = int((found.codes >= 0).sum() if found else pd.notna(cells).sum())
+    count = int((found.codes >= 0).sum() if found else np.count_nonzero(pd.notna(cells)))
     if 2 * count < len(cells):
         return "is mostly empty" if count else "is empty"
     if found:

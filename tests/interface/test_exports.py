@@ -1,0 +1,153 @@
+"""Each export is run by its own kind of engine, and must agree with `predict`."""
+
+import random
+import shutil
+import subprocess
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy
+import xlsxwriter
+from random_formulas import random_expression
+
+from symtask import Formula, InputError
+from symtask.export.spreadsheet import cell
+from symtask.expressions.operators import OPERATORS
+from symtask.expressions.parser import parse_program
+from symtask.expressions.program import Program
+from symtask.expressions.tree import Call, postorder
+from symtask.tasks.encoding import Column, Encoding
+from symtask.tasks.table import as_table
+
+NUMERIC = ["E", "lambda", "sin", "a b", "a_b", "double", "np", "NAN", "2 */ \\\n#", "日本"]
+SOILS = ("clay", 'wet "loam"', "sand")
+TABLE = pd.DataFrame(np.random.default_rng(0).uniform(0.1, 0.9, (3, len(NUMERIC))), columns=NUMERIC).assign(
+    soil=SOILS, day=pd.to_datetime(["2024-01-01 18:00", "2024-01-02 00:00", "2024-01-03 12:00"])
+)
+ENCODING = Encoding(
+    tuple(TABLE),
+    (*map(Column, NUMERIC), Column("soil", SOILS), Column("day", (), "2024-01-01 06:00:00", "hours")),
+)
+
+
+def written(text, classes=(), link="logit"):
+    return Formula(parse_program(text), ENCODING, classes, link)
+
+
+def is_defined_throughout(expr):
+    """Languages differ on whether an undefined part, as in nan**0, spoils the whole."""
+    program = Program(tuple(postorder(expr)))
+    values = program.evaluate(ENCODING.values(as_table(TABLE), program.inputs))
+    return (np.abs(values) < 1e4).all() and (values != 0).all()
+
+
+@pytest.fixture(scope="module")
+def formulas():
+    chance = random.Random(1)
+    exprs = list(filter(is_defined_throughout, (random_expression(chance, NUMERIC, 3) for _ in range(150))))
+    assert {node.op for expr in exprs for node in postorder(expr) if isinstance(node, Call)} == set(OPERATORS)
+    return [
+        *(Formula(Program((expr,)), ENCODING) for expr in exprs),
+        written("1/2 - E**2 + (-E)**2 + (-(E**2))"),
+        written("pdiv(E, E - E) + heaviside(E - E, 1) + heaviside(-E, 1)"),
+        written("u = E + day\nv = u*u\nv - u*'soil=wet \"loam\"'"),
+        written("day - 20", ("no", '=HYPERLINK("x")\n')),
+        written("day/36", (3, 7), "threshold"),
+        written("day - 15, 2*day - 50", ("a", "b", "c")),
+    ]
+
+
+def arguments(formula):
+    return ENCODING.values(as_table(TABLE), formula.inputs)
+
+
+def assert_agrees(formula, values):
+    expected = formula.predict(TABLE)
+    if formula.classes:
+        assert len(set(expected)) == len(formula.classes)
+        assert [str(value).strip() for value in values] == [str(value).strip() for value in expected]
+    else:
+        np.testing.assert_allclose(np.asarray(values, float), expected, 1e-9, 1e-12, err_msg=str(formula))
+
+
+def test_python(formulas):
+    for formula in formulas:
+        scope = {}
+        exec(formula.code("python"), scope)
+        assert_agrees(formula, scope["predict"](*arguments(formula).tolist()))
+
+
+def test_sympy(formulas):
+    for formula in (formula for formula in formulas if not formula.classes):
+        rows = [
+            dict(zip(map(sympy.Symbol, formula.inputs), row, strict=True)) for row in arguments(formula).T
+        ]
+        assert_agrees(formula, [formula.sympy().xreplace(row) for row in rows])
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_c(formulas, tmp_path):
+    source = "".join(formula.code("c", f"model{k}") for k, formula in enumerate(formulas))
+    calls = [
+        f'printf("%.17g\\n", (double) model{k}({", ".join(map(repr, row))}));'
+        for k, formula in enumerate(formulas)
+        for row in arguments(formula).T.tolist()
+    ]
+    source += "#include <stdio.h>\nint main(void) {" + "\n".join(calls) + "}\n"
+    (tmp_path / "models.c").write_text(source, "utf-8")
+    subprocess.run(["cc", "-Wall", "-Werror", "models.c", "-o", "models", "-lm"], cwd=tmp_path, check=True)
+    printed = np.array(subprocess.check_output([tmp_path / "models"]).split(), float).reshape(-1, len(TABLE))
+    for formula, values in zip(formulas, printed, strict=True):
+        assert_agrees(formula, [formula.classes[int(k)] for k in values] if formula.classes else values)
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+def test_excel(formulas, tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"use_future_functions": True}) as book:
+        for row in TABLE.to_numpy(object):
+            page = book.add_worksheet()
+            page.write_row("A2", row)
+            for k, formula in enumerate(formulas):
+                page.write_formula(2 + k, 0, formula.code("excel"), value="")
+    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
+    command = [
+        "soffice",
+        profile,
+        "--headless",
+        "--convert-to",
+        "xlsx",
+        "--outdir",
+        "calculated",
+        "book.xlsx",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    pages = pd.read_excel(
+        tmp_path / "calculated" / "book.xlsx", None, header=None, dtype=object, engine="calamine"
+    )
+    for k, formula in enumerate(formulas):
+        assert_agrees(formula, [page.iloc[2 + k, 0] for page in pages.values()])
+
+
+def test_spreadsheet_columns_go_on_after_z():
+    assert [cell(k) for k in (0, 25, 26, 701, 702)] == ["A2", "Z2", "AA2", "ZZ2", "AAA2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("2.5e-7*x0/(a + pi)", r"\frac{2.5 \times 10^{-7} \cdot x_{0}}{a + \pi}"),
+        ("(a - b)**2*log(omega)", r"{\left(a - b\right)}^{2} \cdot \ln\left(\omega\right)"),
+        (r'sqrt("rain_%") - "\\input{x}"', r"\sqrt{\text{rain\_\%}} - \text{\textbackslash{}input\{x\}}"),
+        ("u = a*b\nu - (-3)", r"u - \left(-3\right)\quad\text{where}\quad u = a \cdot b"),
+    ],
+)
+def test_latex(text, latex):
+    assert written(text).latex() == latex
+
+
+def test_what_cannot_be_exported_is_named():
+    with pytest.raises(InputError, match="no export to 'fortran'"):
+        written("E").code("fortran")
+    with pytest.raises(InputError, match="8,192 characters"):
+        written(" + ".join(["1.2345678901234567*E"] * 400)).code("excel")

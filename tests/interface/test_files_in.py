@@ -1,0 +1,169 @@
+"""A file as people save it gives the result of the clean file, or an error that names the cause."""
+
+import io
+import json
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+FIT = "fit data --target conc --group subject --json"
+
+
+def formulas(finished):
+    assert finished.status == 0, finished.err
+    return {task["name"]: (task["rows"], task["formula"]) for task in json.loads(finished.out)["tasks"]}
+
+
+def workbook(**sheets):
+    content = io.BytesIO()
+    with pd.ExcelWriter(content, engine="xlsxwriter") as book:
+        for name, (table, row) in sheets.items():
+            table.to_excel(book, sheet_name=name, startrow=row, startcol=row, index=False)
+    return content.getvalue()
+
+
+def csv(table, **options):
+    return table.to_csv(index=False, lineterminator="\n", **options)
+
+
+def under_header(table, line):
+    return csv(table).replace("conc\n", f"conc\n{line}\n", 1)
+
+
+SAVED_AS = {
+    "tabs": lambda table: csv(table, sep="\t"),
+    "spaces": lambda table: table.to_string(index=False),
+    "semicolons and decimal commas": lambda table: "sep=;\n" + csv(table, sep=";", decimal=","),
+    "quoted decimal commas": lambda table: csv(table, decimal=","),
+    "thousands": lambda table: csv(table.assign(dose=table["dose"].map("{:,}".format))),
+    "points for thousands": lambda table: csv(
+        table.assign(dose=table["dose"].map("{:,}".format).str.replace(",", ".")), sep=";", decimal=","
+    ),
+    "byte-order mark": lambda table: csv(table).encode("utf-8-sig"),
+    "Windows": lambda table: csv(table).replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": lambda table: csv(table).replace("\n", "\r"),
+    "UTF-16": lambda table: csv(table, sep="\t").encode("utf-16"),
+    "title": lambda table: "Study 4, second run,,\nconc,mg/l\n\n" + csv(table),
+    "blank rows": lambda table: csv(table).replace("\n", "\n,,,\n\n"),
+    "stray spaces": lambda table: csv(table).replace(",", " , "),
+    "trailing commas": lambda table: csv(table).replace("\n", ",,\n"),
+    "capitals": lambda table: csv(table.rename(columns={"conc": "CONC", "subject": "Subject"})),
+    "row numbers": lambda table: table.to_csv(),
+    "units": lambda table: under_header(table, ",mg,h,mg/l"),
+    "comment": lambda table: under_header(table, "# checked"),
+    "total and note": lambda table: csv(table) + "Total,19000,30.875,38142.625\n\nSource: lab book 3\n",
+    "joined files": lambda table: csv(table[:5]) + csv(table[5:]),
+    "not detected": lambda table: under_header(table, "007,100,n.d.,5"),
+    "workbook": lambda table: workbook(notes=(pd.DataFrame({"by": ["lab"]}), 0), results=(table, 2)),
+    "Parquet": lambda table: table.set_index("subject").to_parquet(),
+}
+
+
+def save(content):
+    Path("data").write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+@pytest.mark.parametrize("form", SAVED_AS)
+def test_the_same_result_as_the_clean_file(symtask, study, form):
+    save(csv(study))
+    clean = formulas(symtask(FIT + " -o model.json"))
+    assert [(name, rows) for name, (rows, _) in clean.items()] == [("007", 5), ("Zoë", 5)]
+    save(SAVED_AS[form](study))
+    assert formulas(symtask(FIT)) == clean
+    predicted = [row["conc_predicted"] for row in json.loads(symtask("predict model.json data --json").out)]
+    assert [value for value in predicted if value is not None] == pytest.approx(study["conc"].tolist())
+
+
+def test_standard_input(symtask, study, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(csv(study).encode())))
+    assert list(formulas(symtask(FIT.replace("data", "-")))) == ["007", "Zoë"]
+
+
+def test_a_run_starts_with_what_was_read_and_used(symtask, study):
+    save("Trial\n" + csv(study.assign(note=None), sep=";", decimal=",") + "007;;1;1\n")
+    assert symtask(FIT).err.splitlines()[:4] == [
+        "Read 'data': 11 rows, 5 columns, separated by semicolons, header in row 2, decimal commas.",
+        "Left out column 'note', which is empty.",
+        "Left out 1 row with no value for 'dose'.",
+        "Fitting 'conc' from 'dose', 'time', on 10 rows in 2 groups of 'subject'.",
+    ]
+
+
+TWO_SHEETS = {name: (pd.DataFrame({"x": [1, 3], "y": [k, 3 * k]}), 0) for k, name in enumerate("ab", 1)}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "flag", "at_two"),
+    [
+        ("x;y\n1,000;1\n3,000;3\n", "'1,000' could be a decimal", "--decimal comma", 2),
+        ("x;y\n1.000;1\n3.000;3\n", "'1.000' could be a decimal", "--decimal comma", 0.002),
+        ("x,y\n1,1\n<LOD,7\n3,3\n", "'<LOD' in row 3", "--missing <LOD", 2),
+        ("x,y\n2,5\n2,5\n4+,7\n4+,7\n", "'4+' in row 4", "--categories x", 5),
+        ("x,y\n1,1\n3,3\n".encode("utf-16-le"), "another encoding", "--encoding utf-16-le", 2),
+        (workbook(**TWO_SHEETS), "sheets 'a', 'b'", "--sheet B", 4),
+    ],
+    ids=range(6),
+)
+def test_an_ambiguous_file_names_the_flag_that_settles_it(symtask, content, cause, flag, at_two):
+    save(content)
+    refused = symtask("fit data -t y")
+    assert refused.status == 2 and cause in refused.err and flag.split()[0] in refused.err
+    assert symtask(f"fit data -t y -o model.json {flag}").status == 0
+    save("x\n2\n")
+    assert json.loads(symtask("predict model.json data --json").out)[0]["y_predicted"] == pytest.approx(
+        at_two
+    )
+
+
+@pytest.mark.parametrize(("order", "origin"), [("dmy", "2024-02-01"), ("mdy", "2024-01-02")])
+def test_ambiguous_dates(symtask, order, origin):
+    save("day,y\n01/02/2024,1\n03/04/2024,2\n")
+    assert "--dates dmy" in symtask("fit data -t y").err
+    assert f"'day' is in days since {origin}" in symtask(f"fit data -t y --dates {order}").out
+
+
+def test_a_number_can_stand_for_a_gap(symtask):
+    save("x,y\n1,1\n-999.0,7\n3,3\n")
+    assert formulas(symtask("fit data -t y --json --missing=-999"))["y"][0] == 2
+
+
+def test_one_column_of_decimal_commas(symtask):
+    save("x,y\n1,2\n2,4\n")
+    symtask("fit data -t y -o model.json")
+    save("x\n1,5\n2,25\n")
+    rows = json.loads(symtask("predict model.json data --json").out)
+    assert [row["y_predicted"] for row in rows] == pytest.approx([3, 4.5])
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "it is empty"),
+        (",,\n,,\n", "it is empty"),
+        ("x,y\n", "header but no rows"),
+        ("x,y\n1,2\n", "at least two complete rows"),
+        ("1,2\n3,4\n5,6\n", "no header"),
+        ("x,y\n1,2\ninf,3\n", "infinity in row 3"),
+        ("x,x,y\n1,2,3\n4,5,6\n", "2 columns are called 'x'"),
+        ("x,y\n1,\n2,\n", "has no values"),
+        ("x,y\n1,a\n2,b\n3,c\n", "neither numbers nor"),
+        ("x,y\n1,a\n2,a\n", "only one class"),
+        ("x,why\n1,2\n2,3\n", "no column 'y'"),
+        ("y\n1\n2\n", "No column is left"),
+        ("x,y\n1,2\n2,5,3\n4,5\n", "row 3 has more cells"),
+        ("x,y\n" + "1,2\n" * 300 + "1,2,3,4,5\n", "row 302 has more cells"),
+        ('x,y\n1,2\n"3,4\n5,6\n', "quotation mark in row 3"),
+        (b"PK\x03\x04 cut short", "not a workbook"),
+        (b"PAR1 cut short", "damaged Parquet"),
+        (b"\x89PNG\0\0", "not CSV, Excel or Parquet"),
+    ],
+    ids=range(18),
+)
+def test_a_bad_file_gets_one_sentence_and_costs_nothing(symtask, content, cause):
+    save(content)
+    Path("model.json").write_text("old")
+    status, out, err = symtask("fit data -q -t y -o model.json")
+    assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
+    assert Path("model.json").read_text() == "old"
