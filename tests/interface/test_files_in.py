@@ -102,9 +102,15 @@ TWO_SHEETS = {name: (pd.DataFrame({"x": [1, 3], "y": [k, 3 * k]}), 0) for k, nam
         ("x,y\n1,1\n<LOD,7\n3,3\n", "'<LOD' in row 3", "--missing <LOD", 2),
         ("x,y\n2,5\n2,5\n4+,7\n4+,7\n", "'4+' in row 4", "--categories x", 5),
         ("x,y\n1,1\n3,3\n".encode("utf-16-le"), "another encoding", "--encoding utf-16-le", 2),
+        (
+            workbook(a=(pd.DataFrame({"x": ["1.000", "3.000"], "y": [0.5, 1.5]}), 0)),
+            "'1.000'",
+            "--decimal point",
+            1,
+        ),
         (workbook(**TWO_SHEETS), "sheets 'a', 'b'", "--sheet B", 4),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_an_ambiguous_file_names_the_flag_that_settles_it(symtask, content, cause, flag, at_two):
     save(content)

@@ -110,6 +110,7 @@ def test_groups_are_tasks_of_one_family(study):
         ({"a": ["5 mg", "5 mg", "1 g", "1 g"]}, Y, {}, "looks like numbers but has '5 mg'"),
         ({"a": ["1,234", "2,345", "5", "6"]}, Y, {}, "decimal or a number of thousands"),
         ({"a": ["01/02/2024", "03/04/2024"] * 2}, Y, {}, "day or the month"),
+        ({"a": ["red", "red\u200b", "blue", "blue"]}, Y, {}, r"both 'red' and 'red\\u200b'"),
         ({"a": ["Red", "red", "blue", "blue"]}, Y, {}, "both 'Red' and 'red'"),
         (pd.DataFrame(np.ones((4, 2)), columns=["a", "a "]), Y, {}, "2 columns are called 'a'"),
         (np.ones((4, 0)), Y, {}, "No column is left"),

@@ -4,6 +4,7 @@ import codecs
 import csv
 import io
 import itertools
+import logging
 import re
 from collections import Counter
 from typing import NamedTuple
@@ -86,8 +87,10 @@ def _decoded(content: bytes, encoding: str | None) -> str:
         stated = [codecs.lookup(encoding).name] if encoding else []
     except LookupError:
         raise InputError(f"{encoding!r} is not a known encoding") from None
-    text = UnicodeDammit(content, stated, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if "\0" in text:
+    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the errors below say it better
+    decoded = UnicodeDammit(content, stated, user_encodings=["utf-8", "windows-1252"])
+    text = decoded.unicode_markup or ""
+    if "\0" in text or (text and decoded.contains_replacement_characters):
         raise InputError(
             "it is not CSV, Excel or Parquet; if it is text in another encoding, pass --encoding"
         )

@@ -55,9 +55,12 @@ def read_sheet(path: Path, wanted: Collection[str], reading: Reading) -> Sheet:
     if data.empty:
         raise InputError(f"Cannot read {name}: it has a header but no rows.")
     sample = data.iloc[:: 1 + len(data) // _SAMPLE_ROWS]
-    written = (as_text(column) for _, column in sample.items() if separator)
+    # A workbook's own numbers say nothing of how its text cells are written.
+    written = (as_text(cells[[isinstance(cell, str) for cell in cells]]) for _, cells in sample.items())
     notation = replace(
-        reading.notation, usual_decimal=usual_decimal(written), points_are_decimal=separator != ";"
+        reading.notation,
+        usual_decimal=usual_decimal(written),
+        points_are_decimal=separator not in (";", None),
     )
     if (notation.decimal or notation.usual_decimal) == ",":
         details.append("decimal commas")

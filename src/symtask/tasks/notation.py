@@ -50,7 +50,7 @@ class Notation:
 
     decimal: str | None = None  # the mark that the user stated
     usual_decimal: str | None = None  # the mark in the table's other columns
-    points_are_decimal: bool = True  # false in a table whose semicolons hint at 1.234 for a thousand
+    points_are_decimal: bool = True  # not among semicolons or in a workbook, where 1.234 may be thousands
     day_first: bool | None = None
     missing: tuple[str, ...] = ()
     command_line: bool = False

@@ -1,5 +1,7 @@
 """Whatever users pass as X, seen as named columns of equal length."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -8,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from symtask.errors import InputError, suggestion
+from symtask.errors import InputError, listed, suggestion
 
 # A one-dimensional NumPy array or a pandas Series.
 Cells: TypeAlias = Any
@@ -75,7 +77,9 @@ def _table(columns: Iterable[tuple[Any, Cells]], rows: int, named: bool) -> Tabl
 
 
 def folded(name: str) -> str:
-    return " ".join(name.split()).casefold()
+    """The same for names that differ only in letter case, spacing or what cannot be seen."""
+    visible = re.sub("[\u200b\u2060\ufeff]", "", unicodedata.normalize("NFC", name))
+    return " ".join(visible.split()).casefold()
 
 
 def column_named(name: str, names: Collection[str], taken: Collection[str] = ()) -> str:
@@ -88,5 +92,7 @@ def column_named(name: str, names: Collection[str], taken: Collection[str] = ())
         other for other in taken if other not in names and other != name and folded(other) == folded(name)
     ]
     if len(matches) != 1 or rivals:
-        raise InputError(f"There is no column {name!r}{suggestion(name, free)}")
+        ending = suggestion(name, free)
+        ending = ending if ending.endswith("?") else f"; the columns are {listed(names, 24)}."
+        raise InputError(f"There is no column {name!r}{ending}")
     return matches[0]
