@@ -94,7 +94,7 @@ def _decoded(content: bytes, encoding: str | None) -> str:
         raise InputError(
             "it is not CSV, Excel or Parquet; if it is text in another encoding, pass --encoding"
         )
-    if not text.strip():
+    if not decoded.markup.strip() or not text.strip():
         raise InputError("it is empty")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
