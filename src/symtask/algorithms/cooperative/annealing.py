@@ -49,6 +49,8 @@ from symtask.fitting.description import wildness
 from symtask.jit import inner, kernel
 
 BATCH = 32
+# On precise data long sums gain for ever by approximating, which is slow and finds no law.
+MODEST_SIZE = 36.0
 NONE = -1
 # A model with a risky term must have less than half the error of a safe one.
 RISK_FACTOR = 2.0
@@ -87,6 +89,7 @@ DESK = np.dtype(
         ("most_price", np.float64),
         ("daring", np.float64),  # the share of risky candidates that get scored
         ("factor_share", np.float64),  # the share of new terms that are log(abs(...))
+        ("ambition", np.float64),  # the share of restarts that may grow past MODEST_SIZE
         ("patience", np.int64),
     ],
     align=True,
@@ -285,12 +288,13 @@ def restart(breeder: Breeder, population: Population, walker: Record) -> None:
     """Start again, from nothing or from the archive, with a new taste in sizes."""
     desk, archive, stream = population.desk[0], population.archive, breeder.stream
     largest = len(archive) - 1
-    walker.cap = min(largest, int(around(stream, min(14.0, largest), 1.2 * largest)))
+    reach = 1.2 * largest if uniform(stream) < desk.ambition else min(MODEST_SIZE, largest)
+    walker.cap = min(largest, int(around(stream, min(14.0, largest), reach)))
     walker.price = around(stream, desk.least_price, desk.most_price)
     walker.heat = walker.price * around(stream, 1.0, 4.0)
     walker.cost = walker.record = math.inf
     walker.stalled = 0
-    walker.model = archive[best_within(archive, 1 if uniform(stream) < 0.5 else 1 + draw(stream, walker.cap))]
+    walker.model = archive[best_within(archive, 1 if uniform(stream) < 0.8 - 0.3 * desk.ambition else 1 + draw(stream, walker.cap))]
     walker.model.donor = NO_DONOR
 
 
@@ -326,8 +330,7 @@ def step(basis: Record, sample: Sample, breeder: Breeder, population: Population
         walker.model, walker.cost = desk.winner, desk.winning_cost
     walker.stalled += 1
     if walker.cost < walker.record - 1e-3:
-        # Long sums can gain for ever by approximating, so only a gain that a short one could make counts.
-        is_fresh = walker.cost < walker.record - walker.price and (desk.most_price < 0.3 or model.size < 32)
+        is_fresh = walker.cost < walker.record - walker.price
         walker.stalled = 0 if is_fresh else walker.stalled
         walker.record = walker.cost
 

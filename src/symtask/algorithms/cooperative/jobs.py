@@ -36,6 +36,7 @@ class Temperament(NamedTuple):
     most_price: float
     daring: float
     factor_share: float
+    ambition: float
     patience: int
 
 

@@ -43,7 +43,7 @@ from symtask.jit import inner
 
 CHOICES = 256
 # What a subtree can be wrapped in: any unary operator, or a binary one that takes a new constant.
-WRAP_WEIGHTS = {ADD: 3.0, MUL: 0.5, DIV: 1.5, SQUARE: 2.0, EXP: 2.0, SIN: 1.2, COS: 1.2, POW: 1.0}
+WRAP_WEIGHTS = {ADD: 3.0, MUL: 0.5, DIV: 1.5, SQUARE: 2.0, EXP: 2.0, SIN: 1.2, COS: 1.2, POW: 1.0, SQRT: 1.3, LOG: 1.0}
 JOIN_WEIGHTS = {ADD: 2.0, SUB: 1.0, MUL: 3.0, DIV: 3.0}
 
 # The tables list each choice as often as it should be drawn. The rest describes the last `survey`.
@@ -83,7 +83,7 @@ def new_grammar(operators: Sequence[int], input_weights: Floats, rows: int) -> R
     allowed = set(operators)
     binary = sorted(op for op in allowed if op <= LAST_BINARY) or [ADD]
     wraps = sorted((allowed - {SUB}) | {ADD} | ({POW} if {EXP, LOG} <= allowed else set()))
-    grammar["wraps"] = _table(wraps, [WRAP_WEIGHTS.get(op, 1.0) for op in wraps], CHOICES)
+    grammar["wraps"] = _table(wraps, [WRAP_WEIGHTS.get(op, 0.5) for op in wraps], CHOICES)
     grammar["joins"] = _table(binary, [JOIN_WEIGHTS.get(op, 0.5) for op in binary], CHOICES)
     grammar["inputs"] = _table(range(len(input_weights)), input_weights, 16 * CHOICES)
     grammar["allows"][0, list(allowed)] = True
