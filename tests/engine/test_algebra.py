@@ -28,7 +28,9 @@ def test_derivatives_match_differences(op):
     solve(encode(expr, ["x"], constants), 2, rows, fit, 0, 0.0)
 
     def value(**changes):
-        return plain_value(expr, {"x": x} | {k: np.full(300, v + changes.get(k, 0)) for k, v in constants.items()})
+        return plain_value(
+            expr, {"x": x} | {k: np.full(300, v + changes.get(k, 0)) for k, v in constants.items()}
+        )
 
     slopes = np.array([(value(**{name: 1e-6}) - value(**{name: -1e-6})) / 2e-6 for name in constants])
     np.testing.assert_allclose(fit.grams[0, :2, :2], np.triu(slopes @ slopes.T), rtol=1e-6)
@@ -45,12 +47,16 @@ def test_intervals_enclose_values():
             points = np.hstack([box, rng.uniform(*box.T, (200, 3)).T])
             values = plain_value(expr, dict(zip(NAMES, points, strict=True)))
             slack = 1e-9 * (1 + np.abs(values))
-            assert np.all((bounds[-1, 0] - slack <= values) & (values <= bounds[-1, 1] + slack)), to_text(expr)
+            assert np.all((bounds[-1, 0] - slack <= values) & (values <= bounds[-1, 1] + slack)), to_text(
+                expr
+            )
             bounded += 1
     assert bounded > 500
 
 
-@pytest.mark.parametrize("text", ["1/(x - 2)", "log(x - 1)", "sqrt(2 - x)", "tan(x)", "(x - 2)**-2", "asin(x)"])
+@pytest.mark.parametrize(
+    "text", ["1/(x - 2)", "log(x - 1)", "sqrt(2 - x)", "tan(x)", "(x - 2)**-2", "asin(x)"]
+)
 def test_intervals_see_poles_and_holes(text):
     assert not enclose(encode(parse(text), ["x"]), np.array([[1.0, 3.0]]), np.empty((9, 3)))
 
@@ -81,6 +87,7 @@ def test_simplifying_keeps_values(opcodes):
         ("m*x + m*y", "m*(x + y)"),
         ("sin(x + pi/2) - cos(-x)", "0"),
         ("sqrt(x**2)", "x"),
+        ("x*sqrt(m*v/x**2 + 1)", "sqrt(m*v + x**2)"),
         ("sqrt(v**2)", "sqrt(v**2)"),
         ("exp(x)*exp(y)", "exp(x + y)"),
     ],

@@ -28,7 +28,8 @@ def relative_error(model, X, truth):
 
 
 @pytest.mark.parametrize(
-    "text", ["0.5*m*v**2", "m/sqrt(1 - (v/c)**2)", "(m + v)/(c + m*v)", "m*exp(-v/c)", "m*sin(v) + c", "1/(c - v)"]
+    "text",
+    ["0.5*m*v**2", "m/sqrt(1 - (v/c)**2)", "(m + v)/(c + m*v)", "m*exp(-v/c)", "m*sin(v) + c", "1/(c - v)"],
 )
 def test_recovers_a_law_exactly(text):
     X, fresh = table(500, m=(1, 5), v=(1, 2), c=(3, 10)), table(500, 1, m=(0.5, 6), v=(0.5, 2.2), c=(2.8, 12))
@@ -63,7 +64,9 @@ def test_an_undefined_row_gets_nan_and_a_warning():
 @pytest.mark.parametrize("group", [None, "g"])
 def test_threads_do_not_change_the_answer(group):
     X = table(120, a=(0, 3), b=(1, 2)).assign(g=np.arange(120) % 4)
-    tasks = [Task(f"y{k}", X, (X.g + 1) * np.sin(X.a * X.b) ** k + noise(120, 0.1), group=group) for k in (1, 2)]
+    tasks = [
+        Task(f"y{k}", X, (X.g + 1) * np.sin(X.a * X.b) ** k + noise(120, 0.1), group=group) for k in (1, 2)
+    ]
     one, two = (search(tasks, effort=0.05, n_jobs=threads, random_state=5) for threads in (1, 2))
     assert [list(map(str, model.front)) for model in one.values()] == [
         list(map(str, model.front)) for model in two.values()
@@ -159,7 +162,11 @@ def test_three_inputs_among_a_thousand():
 def test_only_the_given_operators_and_size():
     X = table(100, x=(1, 3), z=(1, 3))
     for formula in fit(X, np.exp(X.x) / X.z, operators="add,mul", max_size=15).front:
-        assert formula.size <= 15 and set(str(formula)) <= set("xz+-*(). e0123456789") and "**" not in str(formula)
+        assert (
+            formula.size <= 15
+            and set(str(formula)) <= set("xz+-*(). e0123456789")
+            and "**" not in str(formula)
+        )
 
 
 def test_weights_count_rows():

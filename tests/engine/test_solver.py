@@ -23,7 +23,9 @@ def decays(lengths, rng, noise=0.02):
     amplitudes, parts = rng.uniform(2, 8, len(lengths)), []
     for amplitude, rows in zip(amplitudes, lengths, strict=True):
         x = rng.uniform(0, 5, rows)
-        parts.append(Part(x[None], amplitude * np.exp(-0.6 * x) + 1.5 + rng.normal(0, noise, rows), np.ones(rows)))
+        parts.append(
+            Part(x[None], amplitude * np.exp(-0.6 * x) + 1.5 + rng.normal(0, noise, rows), np.ones(rows))
+        )
     return Pool(parts), amplitudes
 
 
@@ -38,7 +40,9 @@ def test_weighted_fit_matches_scipy():
     x, weights = rng.uniform(0, 5, 700), rng.integers(1, 4, 700).astype(float)
     y = 3 * np.exp(-0.7 * x) + rng.normal(0, 0.05, 700)
     expected, _ = curve_fit(lambda x, a, k: a * np.exp(k * x), x, y, [2, -2], sigma=weights**-0.5)
-    np.testing.assert_allclose(problem(x, y, weights=weights).fit(parse("2*exp(-2*x)")).values, expected, 1e-3)
+    np.testing.assert_allclose(
+        problem(x, y, weights=weights).fit(parse("2*exp(-2*x)")).values, expected, 1e-3
+    )
 
 
 def test_block_solver_matches_a_dense_penalised_fit():
@@ -58,7 +62,9 @@ def test_block_solver_matches_a_dense_penalised_fit():
     dense = least_squares(residuals, [4.0] * 6 + [1, 1], xtol=1e-14, ftol=1e-14)
     np.testing.assert_allclose([*fitted.values[:, 0], *fitted.values[-1, 1:]], dense.x, rtol=1e-6)
     covariance = np.linalg.inv(dense.jac.T @ dense.jac)
-    np.testing.assert_allclose(fitted.covariances()[1][2], covariance[np.ix_([2, 6, 7], [2, 6, 7])], rtol=1e-3)
+    np.testing.assert_allclose(
+        fitted.covariances()[1][2], covariance[np.ix_([2, 6, 7], [2, 6, 7])], rtol=1e-3
+    )
 
 
 @pytest.mark.parametrize("own", [[True, True, True], [False, False, False], [False, True, False]])
@@ -116,7 +122,9 @@ def test_description_length_does_not_depend_on_units():
     x = rng.uniform(0, 5, 50)
     y = 3 * np.exp(-0.7 * x) + rng.normal(0, 0.05, 50)
     plain = problem(x, y).fit(parse("2*exp(-0.5*x)")).nats
-    assert problem(x * 1e9, y * 1e-20).fit(parse("2e-20*exp(-5e-10*x)")).nats == pytest.approx(plain, abs=1e-3)
+    assert problem(x * 1e9, y * 1e-20).fit(parse("2e-20*exp(-5e-10*x)")).nats == pytest.approx(
+        plain, abs=1e-3
+    )
 
 
 def test_heavy_tails_are_seldom_taken_for_gross_errors():

@@ -57,6 +57,32 @@ class _Writer(NamedTuple):
         return call(SQUARE, base) if exponent == 2 else call(POW, base, Number(exponent))
 
     def product(self, product: Product, coefficient: float) -> Expr:
+        """A factor goes into a sum beside it, where that is shorter: g*(u/g + 1) is u + g."""
+        best = self.grouped(product, coefficient)
+        for option in self.absorptions(product):
+            if size(self.grouped(option, coefficient)) < size(best):
+                return self.product(option, coefficient)
+        return best
+
+    def absorptions(self, product: Product) -> Iterable[Product]:
+        outer = dict(product)
+        for total, power in product:
+            inner = (factor for term, _ in total.terms for factor in term) if isinstance(total, Sum) else ()
+            for base, exponent in dict.fromkeys(inner):
+                if (
+                    isinstance(total, Sum)
+                    and base in outer
+                    and (power % 1 == 0 or self.rules.is_positive(base))
+                ):
+                    inside = add(
+                        each
+                        for term, c in total.terms
+                        for each in self.rules.term([*term, (base, -exponent)], c).terms
+                    )
+                    moved = outer | {base: outer[base] + exponent * power}
+                    yield tuple((inside if b == total else b, e) for b, e in moved.items() if e)
+
+    def grouped(self, product: Product, coefficient: float) -> Expr:
         """Factors that share a root or a square go under one, where that is shorter."""
         options = [self.quotient([(self.base(base), exponent) for base, exponent in product], coefficient)]
         for outer in (0.5, 2.0):

@@ -26,7 +26,7 @@ from symtask.jit import kernel
 # A fitted constant's prior is this many times as wide as the constant is large, whatever its units.
 PRIOR_WIDTH = 2.0
 # What a formula pays if it may have a pole or a hole among the inputs' ranges: so much, and so much a node.
-RISK_NATS, RISK_NATS_PER_NODE = 4.0, 1.0
+RISK_NATS, RISK_NATS_PER_NODE = 5.0, 1.0
 # New rows may lie this share of a range beyond it, and further if the rows are few. A formula whose
 # range then grows by more than a tame factor pays up to so many nats: it settles a choice among equals.
 STRETCH, STRETCH_ROWS = 0.25, 8.0
@@ -85,6 +85,17 @@ def constants_nats(information: Floats, values: Floats) -> float:
 
 def residual_nats(error: float, rows: float, variance: float) -> float:
     return 0.5 * (rows * math.log(variance) + error / variance)
+
+
+def heavy_tail_gain(squares: Floats) -> float:
+    """Nats a row by which Student's t with 4 degrees beats the normal, on squared residuals of mean 1."""
+    variance = 0.5
+    for _ in range(4):
+        variance = float(np.mean(5 * squares / (4 + squares / variance)))
+    student = (
+        0.5 * math.log(variance) - math.log(3 / 8) + 2.5 * float(np.mean(np.log1p(squares / (4 * variance))))
+    )
+    return max(0.5 * math.log(2 * math.pi * math.e) - student, 0.0)
 
 
 def rounding_step(values: Floats) -> float:

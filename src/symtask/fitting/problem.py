@@ -19,11 +19,12 @@ from symtask.fitting.description import (
     RISK_NATS_PER_NODE,
     WILD_NATS,
     constants_nats,
-    stretched,
-    wildness,
+    heavy_tail_gain,
     residual_nats,
     rounding_step,
+    stretched,
     structure_nats,
+    wildness,
 )
 from symtask.fitting.estimate import Noise
 from symtask.fitting.losses import Logistic, Loss, Proportional
@@ -31,6 +32,7 @@ from symtask.fitting.solver import Fit, Rows, new_fit, solve
 
 # Relative errors below this are the arithmetic's own.
 ROUNDING_ERROR = 2e-14
+LEAST_ROWS_FOR_TAILS = 50
 
 
 @dataclass(frozen=True)
@@ -134,8 +136,7 @@ class Problem:
             residual_nats(error, self.count, variance)
             + constants_nats(curvature / variance, fit.values[0])
             + structure_nats(code, len(self.names))
-            + wild * WILD_NATS
-            + risky * (RISK_NATS + RISK_NATS_PER_NODE * len(code))
+            + (RISK_NATS + RISK_NATS_PER_NODE * len(code) if risky else wild * WILD_NATS)
         )
         return Fitted(code, self.names, slots, curvature, error, variance, risky, wild, nats)
 
@@ -168,7 +169,7 @@ class Problem:
                 if misfit <= before or not before < math.inf:
                     break
             smoothing /= 3
-            if before - misfit < misfit * 0.02 / self.count and attempt > 1:
+            if before - misfit < misfit * (0.02 if self.classifies else 0.002) / self.count and attempt > 1:
                 tries = attempt + 1
         if self.classifies:
             return misfit
@@ -180,6 +181,13 @@ class Problem:
         )
         fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
         return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
+
+    def tail_gain(self, fitted: Fitted) -> float:
+        """The nats saved by heavy-tailed noise, under which a spike that meets a few extreme rows earns little."""
+        if self.loss or self.count < LEAST_ROWS_FOR_TAILS or fitted.error < self.count * fitted.variance / 2:
+            return 0.0
+        squares = ((self.target - self.predictions(fitted.code)) / self.scale) ** 2 * self.weights
+        return heavy_tail_gain(squares[self.weights > 0] / squares[self.weights > 0].mean()) * self.count
 
     def noise(self, fitted: Fitted, degrees: float) -> Noise:
         if not self.loss:

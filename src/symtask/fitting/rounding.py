@@ -53,6 +53,13 @@ def _with_values(fitted: Fitted, values: Floats) -> Records:
     return code
 
 
+def nearly_plain(fitted: Fitted, tolerance: float) -> Expr:
+    """The formula with every constant that is this near a whole or half number set to it."""
+    values, halves = fitted.values, np.rint(2 * fitted.values) / 2
+    is_near = np.abs(values - halves) < np.where(halves == 0, tolerance / 10, tolerance)
+    return decode(_with_values(fitted, np.where(is_near, halves, values)), list(map(Symbol, fitted.names)))
+
+
 def _snap_once(fitted: Fitted, allowance: float, skip: set[float]) -> tuple[Expr, list[float]]:
     """The formula with the constants that cost least set to plain values, and what they were."""
     posterior = Posterior(fitted.values, fitted.curvature / fitted.variance)
@@ -130,7 +137,9 @@ def round_constants(problem: Problem, fitted: Fitted) -> Fitted:
         posterior = Posterior(fitted.values, fitted.curvature * (caution / allowance))
         for j in np.argsort(np.abs(posterior.values) / posterior.errors, kind="stable").tolist():
             value = float(posterior.values[j])
-            posterior.fix(j, shortest_within(value, min(posterior.errors[j], 0.2 * abs(value) / caution)))
+            tolerance = min(posterior.errors[j], 0.2 * abs(value) / caution)
+            # A factor of exactly 1 would stay in the text, as `1*x`.
+            posterior.fix(j, shortest_within(value, min(tolerance, 0.5 * abs(abs(value) - 1))))
         rounded = problem.fit_code(_with_values(fitted, posterior.values), fitted.slots, 0)
         if rounded and rounded.risky <= fitted.risky and rounded.error <= fitted.error + count * allowance:
             return rounded

@@ -18,6 +18,7 @@ class Dataset:
     classes: tuple[object, ...] = ()  # empty for regression
     # Tasks of one family repeat one experiment (groups, files): same target, same inputs.
     family: str = ""
+    auxiliary: bool = False  # it is searched only for as long as that helps the others
     grouped: bool = False  # whether a group column made it, so that new groups may come
     label: tuple[str, float] | None = None  # the group's column and label, if the label reads as a number
 

@@ -115,7 +115,9 @@ def best_within(archive: Records, size: int) -> int:
 
 
 @inner
-def judge(basis: Record, sample: Sample, population: Population, walker: Record, model: Record, error: float) -> None:
+def judge(
+    basis: Record, sample: Sample, population: Population, walker: Record, model: Record, error: float
+) -> None:
     """Offer the model that the basis holds to the archive, and as this step's winner."""
     desk, archive = population.desk[0], population.archive
     if not error < math.inf or model.size >= len(archive):
@@ -294,7 +296,11 @@ def restart(breeder: Breeder, population: Population, walker: Record) -> None:
     walker.heat = walker.price * around(stream, 1.0, 4.0)
     walker.cost = walker.record = math.inf
     walker.stalled = 0
-    walker.model = archive[best_within(archive, 1 if uniform(stream) < 0.8 - 0.3 * desk.ambition else 1 + draw(stream, walker.cap))]
+    walker.model = archive[
+        best_within(
+            archive, 1 if uniform(stream) < 0.8 - 0.3 * desk.ambition else 1 + draw(stream, walker.cap)
+        )
+    ]
     walker.model.donor = NO_DONOR
 
 

@@ -61,6 +61,7 @@ class Explorer:
         lane, self.jobs = self.jobs % LANES, self.jobs + 1
         return lane, TermJob(
             source,
+            tuple(self.features.parts.values()),
             self.surrogate,
             self.temperament,
             grammar,

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from decimal import Decimal
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from symtask.algorithms.cooperative.projection import MOST_ROWS
 from symtask.arrays import Floats, Integers
 from symtask.expressions.lanes import WIDTH, aligned, lay_out, padded
 from symtask.expressions.operators import ADD, MUL, SUB
+from symtask.expressions.program import Program
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
 from symtask.fitting.description import stretched
 from symtask.tasks.dataset import Dataset
@@ -31,6 +32,16 @@ def _origin(low: float, high: float) -> float:
     return round(math.floor(low / 10.0**step) * 10.0**step, -step)
 
 
+def _scales(box: Floats) -> Floats:
+    reach = np.abs(box).max(axis=1, initial=1e-300)
+    extreme = np.abs(np.log2(reach)) > math.log2(LARGEST_PLAIN_SCALE)
+    return np.where(extreme, 2.0 ** np.floor(np.log2(reach)), 1.0)
+
+
+def _positive(names: Sequence[str], box: Floats) -> frozenset[str]:
+    return frozenset(name for name, (low, _) in zip(names, box, strict=True) if low >= 0)
+
+
 class Features:
     """Feature j is input `sources[j]` less `origins[j]`. The search sees it divided by `scales[j]`."""
 
@@ -48,26 +59,52 @@ class Features:
         )
         self.origins = np.array([0.0] * len(varying) + [_origin(low[i], high[i]) for i in far])
         self.box = np.stack([low[self.sources], high[self.sources]], axis=1) - self.origins[:, None]
-        reach = np.abs(self.box).max(axis=1, initial=1e-300)
-        extreme = np.abs(np.log2(reach)) > math.log2(LARGEST_PLAIN_SCALE)
-        self.scales = np.where(extreme, 2.0 ** np.floor(np.log2(reach)), 1.0)
+        self.scales, self.column_names = _scales(self.box), dataset.inputs
         self.inputs = [dataset.inputs[i] for i in self.sources]
         # No input's name holds a control character that ends it, so a twin's name is new.
         self.names = [
             name + "\0" * bool(origin) for name, origin in zip(self.inputs, self.origins, strict=True)
         ]
-        self.positive = frozenset(
-            name for name, ends in zip(self.names, self.box, strict=True) if ends[0] >= 0
-        )
+        self.positive = _positive(self.names, self.box)
         # The order depends on the row count alone, so that tasks on the same rows get the same samples.
         self.order = np.random.default_rng(0).permutation(dataset.rows)[:TIDY_ROWS]
+        self.plain = len(varying)  # the inputs themselves come first, then twins, then borrowed parts
+        self.parts: dict[str, Expr] = {}
+        self.base = self
         self._samples: dict[int, Floats] = {}
+        self._extensions: weakref.WeakValueDictionary[tuple[Expr, ...], Features] = (
+            weakref.WeakValueDictionary()
+        )
+
+    def with_parts(self, parts: tuple[Expr, ...]) -> "Features":
+        """The features, followed by some formulas of the inputs. They must be finite on every row."""
+        if not parts:
+            return self.base
+        if (known := self.base._extensions.get(parts)) is not None:
+            return known
+        base, extended = self.base, Features.__new__(Features)
+        extended.__dict__ |= {key: value for key, value in vars(base).items() if not hasattr(Features, key)}
+        extended.parts, extended._samples = {f"\0{part!r}": part for part in parts}, {}
+        values = [self.value_of(part, self.columns) for part in parts]
+        extended.box = np.vstack([base.box, [(line.min(), line.max()) for line in values]])
+        extended.origins, extended.scales = np.pad(base.origins, (0, len(parts))), _scales(extended.box)
+        extended.names, extended.inputs = [*base.names, *extended.parts], [*base.inputs, *extended.parts]
+        extended.positive = _positive(extended.names, extended.box)
+        base._extensions[parts] = extended
+        return extended
+
+    def value_of(self, part: Expr, columns: Floats) -> Floats:
+        program = Program((part,))
+        return np.asarray(
+            program.evaluate(columns[[self.column_names.index(name) for name in program.inputs]])[0]
+        )
 
     def values(self, rows: Integers | slice) -> Floats:
         return self.of(self.columns[:, rows])
 
     def of(self, columns: Floats) -> Floats:
-        return np.asarray(columns[self.sources] - self.origins[:, None])
+        own = columns[self.sources] - self.base.origins[:, None]
+        return np.vstack([own, *(self.value_of(part, columns) for part in self.parts.values())])
 
     def sample(self, rows: int) -> Floats:
         """The scaled features on the first rows of a fixed random order."""
@@ -100,13 +137,16 @@ class Features:
     @cached_property
     def whole_columns(self) -> Floats:
         columns: Floats = aligned((len(self.names), padded(self.rows)))
-        for line, source, origin in zip(columns, self.sources, self.origins, strict=True):
-            np.subtract(self.columns[source], origin, out=line[: self.rows])
-            line[self.rows :] = line[self.rows - 1]
+        for start in range(0, self.rows, TIDY_ROWS):
+            rows = slice(start, min(start + TIDY_ROWS, self.rows))
+            columns[:, rows] = self.values(rows)
+        columns[:, self.rows :] = columns[:, self.rows - 1, None]
         return columns
 
     def in_user_names(self, expr: Expr) -> Expr:
-        """Write each twin as its input less its origin. An offset added to a twin joins the origin."""
+        """Write out parts, and each twin as its input less its origin. An offset joins that origin."""
+        if isinstance(expr, Symbol) and expr.name in self.parts:
+            return self.parts[expr.name]
         offset, inside = 0.0, expr
         if isinstance(expr, Call) and expr.op in (ADD, SUB) and isinstance(expr.args[1], Number):
             offset, inside = expr.args[1].value * (1 if expr.op == ADD else -1), expr.args[0]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -15,14 +16,16 @@ from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG
 from symtask.expressions.postfix import decode
 from symtask.expressions.program import Program
 from symtask.expressions.simplify import simplify
-from symtask.expressions.tree import Expr, Symbol, size
+from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
+from symtask.fitting.description import structure_nats
 from symtask.fitting.estimate import Estimate, fresh_names
 from symtask.fitting.pooled import invert
 from symtask.fitting.problem import Fitted, Problem
-from symtask.fitting.rounding import round_constants, snap
+from symtask.fitting.rounding import nearly_plain, round_constants, snap
 
 # A longer formula is listed only if it has this much less squared error.
 LEAST_GAIN = 0.003
+REFIT_NATS = 2.0
 
 
 class Draft(NamedTuple):
@@ -40,7 +43,11 @@ class Finisher:
         return simplify(expr, self.features.positive, self.operators)
 
     def printed_size(self, fitted: Fitted) -> int:
-        return size(self.features.in_user_names(fitted.expr)) if self.features.origins.any() else fitted.size
+        return (
+            size(self.features.in_user_names(fitted.expr))
+            if len(self.features.names) > self.features.plain
+            else fitted.size
+        )
 
     def is_allowed(self, fitted: Fitted) -> bool:
         """Whether it fits the size limit and needs only the user's operators, powers being shorthand."""
@@ -57,11 +64,22 @@ class Finisher:
 
     def exact_form(self, expr: Expr) -> Fitted | None:
         problem = self.objective.tidy_problem
-        if fitted := problem.fit(self.tidy(expr)):
-            # Only now are equal coefficients equal enough to be collected.
-            fitted = snap(problem, problem.fit(self.tidy(fitted.expr)) or fitted, self.tidy, rounds=12)
-            if problem.is_exact(fitted) and self.is_allowed(fitted):
-                return fitted if self.objective.whole_problem is problem else self.on_all(fitted)
+        fitted = problem.fit(self.tidy(expr))
+        if not fitted:
+            return None
+        # Only now are equal coefficients equal enough to be collected. And a long formula may be creeping
+        # towards a short one, in a valley that no local test of its constants sees the end of.
+        for guess in (fitted.expr, nearly_plain(fitted, 1e-4), nearly_plain(fitted, 2e-2)):
+            simpler = problem.fit(self.tidy(guess))
+            fitted = simpler if simpler and simpler.nats < fitted.nats else fitted
+        if fitted.error > 1e-12 * problem.count:
+            return None
+        fitted = snap(problem, fitted, self.tidy, rounds=12)
+        written_out = self.written_out(fitted)
+        if written_out and problem.is_exact(written_out) and written_out.size < self.printed_size(fitted) - 3:
+            fitted = written_out
+        if problem.is_exact(fitted) and self.is_allowed(fitted):
+            return fitted if self.objective.whole_problem is problem else self.on_all(fitted)
         return None
 
     def on_all(self, fitted: Fitted) -> Fitted | None:
@@ -104,10 +122,35 @@ class Finisher:
         fitted = self.objective.tidy_problem.fit(self.tidy(expr), tries=12)
         return fitted if fitted and self.is_allowed(fitted) else None
 
+    def written_out(self, fitted: Fitted) -> Fitted | None:
+        """The formula with its borrowed parts simplified into it, and their constants fitted to this task."""
+        parts = {name: part for name, part in self.features.parts.items() if name in symbols(fitted.expr)}
+        is_known = all(name in self.features.names for part in parts.values() for name in symbols(part))
+        return self.quick_fit(substitute(fitted.expr, parts)) if parts and is_known else None
+
+    def with_own_constants(self, fitted: Fitted) -> Fitted | None:
+        """As `written_out`, but the structure that another task has paid for stays cheap."""
+        refitted, names = self.written_out(fitted), self.features.names
+        if not refitted or refitted.error > fitted.error:
+            return None
+        discount = structure_nats(refitted.code, len(names)) - structure_nats(fitted.code, len(names))
+        return replace(refitted, nats=refitted.nats - max(discount - REFIT_NATS, 0.0))
+
     def candidates(self, drafts: Sequence[Expr], exact: Fitted | None) -> list[Fitted]:
         problem = self.objective.tidy_problem
         found = filter(None, [self.objective.constant, exact, *map(self.quick_fit, drafts)])
         fits = sorted(found, key=lambda fitted: fitted.nats)
+        if exact:  # a borrowed part counts for little, but of exact formulas the shortest in print is best
+            return [
+                each
+                for each in fits
+                if each is exact
+                or (each.nats > exact.nats + 1 and self.is_allowed(each))
+                or len(each.code) == 1
+            ]
+        fits = sorted(
+            [*fits, *filter(None, map(self.with_own_constants, fits[:3]))], key=lambda fitted: fitted.nats
+        )
         # Snapping matters for the choice, so the few that may be chosen get it.
         snapped = [snap(problem, fitted, self.tidy, rounds=4) for fitted in fits[:4] if len(fitted.code) > 1]
         return [fitted for fitted in fits + snapped if self.is_allowed(fitted)]
@@ -115,16 +158,14 @@ class Finisher:
     def front(self, drafts: Sequence[Expr], exact: Fitted | None) -> tuple[Front, float]:
         """The front, and the description length of its chosen formula in the target's units."""
         problem = self.objective.tidy_problem
-        fits = self.pareto(problem, self.candidates(drafts, exact))
-        best = min(fits, key=lambda fitted: fitted.nats)
-        objective = self.objective.without_gross_errors(best, every_row=True)
+        fits, chosen = self.pareto(problem, self.candidates(drafts, exact))
+        objective = self.objective.without_gross_errors(fits[chosen], every_row=True)
         if objective.whole_problem is not problem:
             problem = objective.whole_problem
             tries = 2 if objective is self.objective else 12
-            fits = self.pareto(
+            fits, chosen = self.pareto(
                 problem, list(filter(None, (problem.fit(fitted.expr, tries) for fitted in fits)))
             )
-        chosen = min(range(len(fits)), key=lambda i: fits[i].nats)
         rounded = [
             round_constants(problem, fitted) if fitted.error or len(fitted.code) > 1 else fitted
             for fitted in fits
@@ -138,7 +179,7 @@ class Finisher:
         ), nats
 
     def estimate(self, problem: Problem, fitted: Fitted, rounded: Fitted) -> Estimate:
-        names = tuple(islice(fresh_names(self.features.inputs), len(fitted.slots)))
+        names = tuple(islice(fresh_names(self.features.column_names), len(fitted.slots)))
         form = decode(fitted.code, list(map(Symbol, fitted.names)), list(map(Symbol, names)))
         degrees = max(problem.count - len(names), 1.0)
         variance = fitted.error / degrees
@@ -149,13 +190,18 @@ class Finisher:
             self.features.in_user_names(form), names, fitted.values, signs, covariance, noise, rounded.values
         )
 
-    def pareto(self, problem: Problem, fits: Sequence[Fitted]) -> list[Fitted]:
-        """From short to accurate, with the best description among them. A risky one must halve the error."""
-        best = min(fits, key=lambda fitted: fitted.nats)
+    def pareto(self, problem: Problem, fits: Sequence[Fitted]) -> tuple[list[Fitted], int]:
+        """From short to accurate, and the place of the best description. A risky one must halve the error."""
+        best = min(fits, key=lambda fitted: fitted.nats - problem.tail_gain(fitted))
         best_size = self.printed_size(best)
         ranked = sorted(
             (
-                (self.printed_size(fitted), fitted is not best, fitted.error * (2 if fitted.risky else 1 + WILD_SHARE * fitted.wildness), i)
+                (
+                    self.printed_size(fitted),
+                    fitted is not best,
+                    fitted.error * (2 if fitted.risky else 1 + WILD_SHARE * fitted.wildness),
+                    i,
+                )
                 for i, fitted in enumerate(fits)
             )
         )
@@ -169,4 +215,4 @@ class Finisher:
                 least, last_size = fits[i].error, printed
                 if problem.is_exact(fits[i]) and printed >= best_size:
                     break
-        return kept
+        return kept, next(i for i, fitted in enumerate(kept) if fitted is best)

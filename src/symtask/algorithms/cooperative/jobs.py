@@ -21,9 +21,10 @@ from symtask.algorithms.cooperative.mutation import Breeder
 from symtask.algorithms.cooperative.projection import BASIS, Sample
 from symtask.algorithms.cooperative.views import Surrogate
 from symtask.algorithms.random_stream import new_stream
-from symtask.arrays import Floats, Integers, Records
+from symtask.arrays import Flags, Floats, Integers, Records
 from symtask.expressions.evaluator import Scratch, new_scratch
 from symtask.expressions.lanes import aligned, padded
+from symtask.expressions.tree import Expr
 from symtask.tasks.dataset import Dataset
 
 _thread = threading.local()
@@ -84,6 +85,7 @@ def _load_basis(surrogate: Surrogate, fastest_wave: float) -> Records:
 @dataclass(frozen=True)
 class TermJob:
     source: int  # the dataset
+    parts: tuple[Expr, ...]
     surrogate: Surrogate
     temperament: Temperament
     grammar: Records
@@ -94,7 +96,7 @@ class TermJob:
     work: int
 
     def __call__(self, datasets: Sequence[Dataset]) -> Outcome:
-        return self.run(features_of(datasets[self.source]))
+        return self.run(features_of(datasets[self.source]).with_parts(self.parts))
 
     def run(self, features: Features) -> Outcome:
         scratch = thread_scratch()
@@ -134,8 +136,8 @@ def merge_records(ours: Records, theirs: Records, field: str) -> Records:
     return merged
 
 
-def pick_records(records: Records, places: Sequence[int] | Integers) -> Records:
-    return records.view(np.uint8).reshape(len(records), -1)[places].ravel().view(records.dtype)
+def pick_records(records: Records, places: Flags | Integers) -> Records:
+    return records.view(np.uint8).reshape(-1, records.itemsize)[places].ravel().view(records.dtype)
 
 
 def copy_records(records: Records) -> Records:

@@ -1,11 +1,12 @@
 """A sum of terms, b + c1*t1 + ... + ck*tk, as one record."""
 
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from symtask.algorithms.cooperative.fragment import CAPACITY, NO_DONOR, extend, printed_size
-from symtask.arrays import Record, Records
+from symtask.arrays import Flags, Record, Records
 from symtask.expressions.operators import ABS, LOG, VARIABLE
 from symtask.expressions.postfix import NODE
 from symtask.jit import inner, view
@@ -47,6 +48,16 @@ def linear_model(inputs: int) -> Records:
         model["nodes"]["op"][:inputs], model["nodes"]["index"][:inputs] = VARIABLE, range(inputs)
         model["starts"][: inputs + 1] = range(inputs + 1)
     return models
+
+
+def relabel(models: Records, old: Sequence[str], new: Sequence[str]) -> Flags:
+    """Renumber the models' inputs from one list of names to another, and say which have all of theirs."""
+    nodes, positions = models["nodes"], {name: j for j, name in enumerate(new)}
+    places = np.array([positions.get(name, -1) for name in old])
+    inputs = (nodes["op"] == VARIABLE) & (np.arange(CAPACITY) < models["length"][:, None])
+    renumbered = np.where(inputs, places[np.where(inputs, nodes["index"], 0)], 0)
+    nodes["index"][inputs] = np.maximum(renumbered, 0)[inputs]
+    return np.asarray(renumbered.min(axis=1) >= 0)
 
 
 @view

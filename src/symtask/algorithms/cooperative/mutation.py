@@ -34,6 +34,7 @@ from symtask.expressions.operators import (
     SIN,
     SQRT,
     SQUARE,
+    STEP,
     SUB,
     TAN,
     VARIABLE,
@@ -43,7 +44,18 @@ from symtask.jit import inner
 
 CHOICES = 256
 # What a subtree can be wrapped in: any unary operator, or a binary one that takes a new constant.
-WRAP_WEIGHTS = {ADD: 3.0, MUL: 0.5, DIV: 1.5, SQUARE: 2.0, EXP: 2.0, SIN: 1.2, COS: 1.2, POW: 1.0, SQRT: 1.3, LOG: 1.0}
+WRAP_WEIGHTS = {
+    ADD: 3.0,
+    MUL: 0.5,
+    DIV: 1.5,
+    SQUARE: 2.0,
+    EXP: 2.0,
+    SIN: 1.2,
+    COS: 1.2,
+    POW: 1.0,
+    SQRT: 1.3,
+    LOG: 1.0,
+}
 JOIN_WEIGHTS = {ADD: 2.0, SUB: 1.0, MUL: 3.0, DIV: 3.0}
 
 # The tables list each choice as often as it should be drawn. The rest describes the last `survey`.
@@ -242,7 +254,10 @@ def change_node(breeder: Breeder, child: Record) -> None:
         variable(breeder, child)
     elif node.op <= LAST_LEAF:
         node.index = FRESH if node.index == FIXED else node.index
-        node.value *= around(stream, 0.2, 5.0) * (-1 if uniform(stream) < 0.25 else 1)
+        # A nudge moves what has no slope to follow, such as the place of a step.
+        nudge = 1 + either_sign(stream, around(stream, 3e-4, 0.1))
+        leap = around(stream, 0.2, 5.0) * (-1 if uniform(stream) < 0.25 else 1)
+        node.value *= nudge if uniform(stream) < (0.7 if grammar.allows[STEP] else 0.15) else leap
     else:
         node.op = grammar.joins[draw(stream, CHOICES)]
 

@@ -8,13 +8,16 @@ from symtask.arrays import Floats
 
 # With up to this many inputs, the search soon tries them all anyway.
 FEW_INPUTS = 30
+# Borrowed parts are together drawn at most this often for each draw of the task's own inputs.
+PARTS_SHARE = 0.6
 
 
 def input_weights(features: Features, working: Working) -> Floats:
     """Among many inputs, half of the draws go to those on which the target's level or spread depends."""
     weights = np.where(features.origins == 0, 1.0, 2.0)
-    rows = len(working.target)
-    if len(weights) <= FEW_INPUTS:
+    rows, own = len(working.target), len(features.base.names)
+    weights[own:] = min(1.5, PARTS_SHARE * own / max(len(features.parts), 1))
+    if own <= FEW_INPUTS:
         return weights
 
     def patterns(values: Floats) -> Floats:

@@ -12,6 +12,7 @@ from symtask.algorithms.cooperative.explorer import LANES, Explorer
 from symtask.algorithms.cooperative.jobs import Parcel
 from symtask.algorithms.cooperative.model import LARGEST_SIZE
 from symtask.algorithms.cooperative.objective import Objective
+from symtask.algorithms.cooperative.parts import name_shared_parts
 from symtask.algorithms.cooperative.softmax import join_classes
 from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.algorithms.cooperative.transfer import Exchange
@@ -67,7 +68,7 @@ def _families(datasets: Sequence[Dataset], settings: Settings) -> list[list[int]
     families: dict[object, list[int]] = {}
     for number, dataset in enumerate(datasets):
         key = {"auto": dataset.family, "law": dataset.inputs}.get(settings.share, number)
-        if not dataset.classes:
+        if not dataset.classes and (settings.form or not dataset.auxiliary):
             families.setdefault(key, []).append(number)
     return [numbers for numbers in families.values() if len(numbers) > 1 or settings.form]
 
@@ -114,6 +115,8 @@ class CooperativeRun:
             if task.active and self.law_of.get(task.source) not in settled
         ]
         laws = [search for search in self.laws if search.active]
+        main = [number for number in tasks if not self.datasets[self.tasks[number].source].auxiliary]
+        tasks = [number for number in tasks if number in main or (main and self.exchange.still_helps(number))]
         rng = np.random.default_rng([self.seed, self.epoch])
         self.tickets, jobs = [], []
         for _ in range(min(max(LANES, len(tasks)), 2 * LANES) if tasks or laws else 0):
@@ -169,6 +172,7 @@ class CooperativeRun:
                 ticket.search.review(ticket.explorer)
         for number, explorers in reviewed.items():
             self.tasks[number].review(explorers)
+            self.exchange.review_parts(number, np.random.default_rng([self.seed, self.epoch, number]))
         self.tickets = []
         self.epoch += 1
 
@@ -215,6 +219,11 @@ class CooperativeRun:
                 fronts.append(
                     _around_law(followed[dataset.name], own(number)[0] if listed else None, outliers)
                 )
+        if self.exchange.enabled:
+            apart = [number for number, dataset in enumerate(self.datasets) if dataset.name not in followed]
+            fronts = name_shared_parts(
+                fronts, apart, list({name for each in self.datasets for name in each.inputs})
+            )
         transfer = self.exchange.by_dataset(len(self.datasets)) if self.tasks else None
         return Findings(tuple(fronts), transfer, laws=tuple(laws))
 

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from symtask.algorithms.cooperative.explorer import NATS_PER_NODE, Explorer
 from symtask.algorithms.cooperative.finish import Finisher
+from symtask.algorithms.cooperative.fragment import NO_DONOR
 from symtask.algorithms.cooperative.jobs import Parcel, pick_records
-from symtask.algorithms.cooperative.model import linear_model
+from symtask.algorithms.cooperative.model import linear_model, relabel
 from symtask.algorithms.cooperative.mutation import new_grammar
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.relevance import input_weights
 from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, TRANSFORMS, View, build, separable_part
 from symtask.algorithms.protocol import Front
 from symtask.arrays import Records
-from symtask.expressions.tree import Expr
+from symtask.expressions.tree import Expr, symbols
 from symtask.fitting.problem import Fitted
 
 EARLY_VIEWS = (View(PLAIN, wide=True), View(PRODUCT, wide=False))
@@ -28,8 +30,9 @@ LATER_VIEWS = (
 EARLY_WORK = 7_000_000
 DIVIDED_KINDS = (PLAIN, "1/y", "y**2", "1/y**2")
 # A view's error below this share is worth a full fit, to see whether the formula is exact.
-NEARLY_EXACT = 1e-11
-# After an exact formula is found, the search for a shorter one gets this much work a node.
+NEARLY_EXACT = 1e-8
+# After an exact formula is found, the search for a shorter one gets this much work a node,
+# and more if the formula has many constants, as a mere approximation does.
 SHORTENING_WORK = 3_000_000
 # The objective is reviewed after this much work, and then each time that the work has grown by a factor.
 FIRST_REVIEW, REVIEW_GROWTH, REWEIGHING_GROWTH = 15_000_000, 2.5, 1.35
@@ -38,9 +41,8 @@ FIRST_REVIEW, REVIEW_GROWTH, REWEIGHING_GROWTH = 15_000_000, 2.5, 1.35
 class TaskSearch:
     def __init__(self, source: int, objective: Objective, operators: Sequence[int], max_size: int) -> None:
         """`source` is the place of the task's dataset."""
-        self.source, self.features, self.operators, self.max_size = (
+        self.source, self.operators, self.max_size = (
             source,
-            objective.features,
             operators,
             max_size,
         )
@@ -49,29 +51,46 @@ class TaskSearch:
         self.improved_at = self.divided_at = self.fitted_at = self.reviewed_at = 0
         self.adopt(*objective.without_suspects([objective.constant]))
         if self.features.names and np.ptp(objective.target) > 0:
-            self.grammar = new_grammar(
-                operators, input_weights(self.features, self.working), self.features.rows
-            )
             for view in EARLY_VIEWS[: 1 if objective.classifies else None]:
                 self.open(view)
 
     def adopt(self, objective: Objective, pilot: Fitted) -> None:
         """Search for the objective, as it looks near the pilot formula. What was found so far is refitted."""
         self.objective, self.finisher = objective, Finisher(objective, self.operators, self.max_size)
+        self.features = objective.features
         self.exact: Fitted | None = None
         self.deadline, self.is_unreviewed = math.inf, False
         self.checked: dict[View, tuple[int, float]] = {}
         self._best_fit = objective.best_of([pilot.expr])
         self.working = objective.working(self._best_fit)
+        if self.features.names:
+            self.grammar = new_grammar(
+                self.operators, input_weights(self.features, self.working), self.features.rows
+            )
         self.best_nats = self.fitted_nats = math.inf
         former, self.explorers = self.explorers, []
         for old in former:
             if new := self.open(old.view):
-                self.offer(new, pick_records(old.archive, old.front(0.005 if old.view.wide else 0.3)))
+                models = pick_records(old.archive, old.front(0.005 if old.view.wide else 0.3))
+                self.offer(
+                    new, pick_records(models, relabel(models, old.features.names, self.features.names))
+                )
                 new.debt, new.jobs = old.debt, old.jobs
                 for lane, walkers in zip(new.lanes, old.lanes, strict=True):
                     lane[:] = walkers
                     lane["cost"] = lane["record"] = math.inf
+                    lane["cap"] *= relabel(lane["model"], old.features.names, self.features.names)
+        self.best_nats = min((explorer.nats for explorer in self.explorers), default=math.inf)
+
+    def borrow(self, parts: tuple[Expr, ...]) -> None:
+        """Search with these parts as further inputs. They must include those of the best formula."""
+        features = self.features.with_parts(parts)
+        divisors = ((explorer, explorer.view.divisor) for explorer in self.explorers)
+        self.explorers = [
+            each for each, divisor in divisors if not divisor or set(symbols(divisor)) <= set(features.names)
+        ]
+        self.adopt(replace(self.objective, features=features), self._best_fit)
+        self.review(self.explorers.copy())
 
     def open(self, view: View) -> Explorer | None:
         is_possible = TRANSFORMS[view.kind].needs <= set(self.operators)
@@ -84,6 +103,7 @@ class TaskSearch:
 
     def offer(self, explorer: Explorer, models: Records) -> None:
         """Fit and file some models now."""
+        models["donor"] = NO_DONOR
         lane, job = explorer.job(self.source, self.grammar, Parcel(models), (0,), work=0)
         explorer.absorb(lane, job.run(self.features))
         explorer.rate()
@@ -160,7 +180,7 @@ class TaskSearch:
             return
         if not self.divided_at:
             self.divided_at = 1
-            self.offer(self.explorers[0], linear_model(int(np.sum(self.features.origins == 0))))
+            self.offer(self.explorers[0], linear_model(self.features.plain))
             for view in () if self.objective.classifies else LATER_VIEWS:
                 self.open(view)
         for explorer in explorers:
@@ -192,12 +212,7 @@ class TaskSearch:
         if objective is self.objective:
             objective = objective.with_best_noise(pilot, self.relative_formulas)
         if objective is not self.objective or objective.loss:
-            improved_at = self.improved_at
             self.adopt(objective, pilot)
-            self.best_nats, self.improved_at = (
-                min((each.nats for each in self.explorers), default=math.inf),
-                improved_at,
-            )
 
     def relative_formulas(self) -> list[Expr]:
         """The best of views that weigh errors relative to the target."""
@@ -210,13 +225,16 @@ class TaskSearch:
     def check_exact(self, explorer: Explorer) -> None:
         best = explorer.best
         size, error = self.checked.get(explorer.view, (0, math.inf))
-        if best["error"] > NEARLY_EXACT or (best["size"] >= size and best["error"] > error / 100):
+        is_new = best["error"] < error / 100 or (best["size"] < size and best["error"] < 1e-14)
+        if best["error"] > NEARLY_EXACT or not is_new:
             return
         self.checked[explorer.view] = int(best["size"]), float(best["error"])
         fitted = self.finisher.exact_form(explorer.formula(best))
         if fitted and (not self.exact or fitted.nats < self.exact.nats):
             self.exact = fitted
-            self.deadline = self.spent + SHORTENING_WORK * max(0, fitted.size - 7)
+            self.deadline = self.spent + SHORTENING_WORK * (
+                max(0, fitted.size - 7) + 15 * max(0, len(fitted.slots) - 2)
+            )
             self.is_unreviewed = fitted.risky
 
     def divide(self, divisor: Expr | None) -> None:

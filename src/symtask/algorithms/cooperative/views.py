@@ -110,8 +110,11 @@ def build(features: Features, working: Working, view: View) -> Surrogate | None:
     columns, logged = np.ones((1, rows)), np.zeros(0, np.int64)
     if view.kind == PRODUCT:
         logs = np.log(np.abs(features.sample(rows)[:, :rows]))
+        # Free logs of borrowed parts would be too many unknowns for a few rows.
+        free = np.arange(len(logs)) < (MOST_FREE - 1 if rows >= NARROW // 2 else 0)
+        free[: features.plain] = True
         logged = np.flatnonzero(
-            np.isfinite(logs).all(axis=1) & (np.ptp(logs, axis=1) > 0) & (features.origins == 0)
+            np.isfinite(logs).all(axis=1) & (np.ptp(logs, axis=1) > 0) & (features.origins == 0) & free
         )
         if len(logged) >= min(MOST_FREE, rows - 2):
             return None
@@ -119,14 +122,14 @@ def build(features: Features, working: Working, view: View) -> Surrogate | None:
         pivots = np.abs(np.diag(np.linalg.qr((np.vstack([columns, logs[logged]]) * weights).T, mode="r")))
         logged = logged[pivots[1:] > 1e-9 * pivots[0]]
         columns = np.vstack([columns, logs[logged]])
-    free, triangle = np.linalg.qr((columns * weights).T)
-    along = free.T @ (target * weights)
-    residual = target * weights - free @ along
-    scale = float(np.linalg.norm(target * weights - free[:, 0] * along[0])) or 1.0
+    basis, triangle = np.linalg.qr((columns * weights).T)
+    along = basis.T @ (target * weights)
+    residual = target * weights - basis @ along
+    scale = float(np.linalg.norm(target * weights - basis[:, 0] * along[0])) or 1.0
     return Surrogate(
         view,
         weights,
-        free.T,
+        basis.T,
         residual / scale,
         along / scale,
         np.linalg.inv(triangle),

@@ -59,7 +59,7 @@ class LawSearch:
         if self.family.form and not self.family.form.holes:
             return idle > FORM_WORK * max(len(self.family.named), 1) ** 2
         if self.tasks and all(self.tasks[task].is_finished for task in explorer.sampled):
-            return idle > 2 * SHORTENING_WORK
+            return idle > SHORTENING_WORK
         return idle > SHORTENING_WORK and explorer.is_exact
 
     @property
@@ -111,7 +111,7 @@ class LawSearch:
 
     def split_gain(self, parent: LawExplorer) -> float:
         """The nats that the children's laws save over the parent's."""
-        children = self.children[parent]
+        children = self.children.get(parent, ())
         gain = sum(
             (self.rough_nats(parent) - self.rough_nats(child)) * self.count(child) for child in children
         )
@@ -141,12 +141,11 @@ class LawSearch:
         if explorer is self.root and self.tasks:
             alone = float(self.own_nats(explorer).sum() / explorer.pool.joined.weights.sum())
             lead = alone - self.rough_nats(explorer, with_rival=False)
+            shared = self.rough_nats(explorer) - max(self.split_gain(explorer), 0.0) / self.count(explorer)
+            # A law may also suit just some of the tasks.
+            is_useful = alone - shared > 0.02
             self.share = (
-                0.85
-                if lead > 0 or self.settings.share == "law"
-                else 0.5
-                if self.children
-                else self.least_share
+                0.85 if lead > 0 or self.settings.share == "law" else 0.5 if is_useful else self.least_share
             )
         if explorer.spent > max(1.6 * explorer.reviewed_at, FIRST_REVIEW_WORK) and not explorer.is_exact:
             explorer.reviewed_at = explorer.spent

@@ -1,0 +1,99 @@
+"""Parts of one task's formula that become inputs of another's, and are shown once where formulas share them."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from symtask.algorithms.protocol import Front
+from symtask.expressions.operators import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB
+from symtask.expressions.program import Program
+from symtask.expressions.tree import Call, Expr, Number, Symbol, postorder, size, symbols
+from symtask.fitting.estimate import fresh_names
+
+LEAST_PART, LARGEST_PART = 4, 24
+LEAST_NAMED = 6
+_PRODUCTS = (MUL, DIV, NEG, SQUARE, SQRT, POW)
+
+
+def _bare(expr: Expr) -> Expr:
+    """Without a coefficient or a sign in front, which whoever borrows it will fit anyway."""
+    if isinstance(expr, Call) and expr.op == NEG:
+        return _bare(expr.args[0])
+    if isinstance(expr, Call) and expr.op in (MUL, DIV):
+        first, second = expr.args
+        if isinstance(first, Number):
+            return _bare(second)
+        return (
+            Call(expr.op, (_bare(first), second))
+            if isinstance(first, Call) and first.op in (MUL, NEG)
+            else expr
+        )
+    return expr
+
+
+def _pieces(expr: Expr, above: int | None) -> Iterator[Expr]:
+    """Whole sums, whole products and function calls, outer ones first."""
+    if isinstance(expr, Call):
+        kind = ADD if expr.op in (ADD, SUB) else MUL if expr.op in _PRODUCTS else None
+        if kind is None or kind != above:
+            yield _bare(expr)
+        for arg in expr.args:
+            yield from _pieces(arg, kind)
+
+
+def parts_of(formula: Expr) -> list[Expr]:
+    """The pieces that are worth lending, those that are hard to find for their size first."""
+
+    def is_product(expr: Expr) -> bool:
+        return all(node.op in _PRODUCTS for node in postorder(expr) if isinstance(node, Call))
+
+    pieces = [
+        piece for piece in dict.fromkeys(_pieces(formula, None)) if LEAST_PART <= size(piece) <= LARGEST_PART
+    ]
+    return sorted(pieces, key=lambda piece: (is_product(piece), piece == _bare(formula)))
+
+
+def _replaced(expr: Expr, part: Expr, name: Symbol) -> Expr:
+    if expr == part:
+        return name
+    return (
+        Call(expr.op, tuple(_replaced(arg, part, name) for arg in expr.args))
+        if isinstance(expr, Call)
+        else expr
+    )
+
+
+def name_shared_parts(fronts: Sequence[Front], eligible: Sequence[int], taken: Sequence[str]) -> list[Front]:
+    """Write what several chosen formulas have in common as an intermediate, under one name in all of them."""
+    chosen = {task: fronts[task].programs[fronts[task].chosen] for task in eligible}
+    outputs = {task: program.outputs[0] for task, program in chosen.items() if not program.definitions}
+    definitions: dict[str, Expr] = {}
+    for name in fresh_names(taken, "uvw"):
+        users = Counter(
+            node
+            for expr in outputs.values()
+            for node in dict.fromkeys(postorder(expr))
+            if node != expr and size(node) >= LEAST_NAMED and not definitions.keys() & symbols(node)
+        )
+        part = max(users, key=lambda node: (users[node] - 1) * size(node), default=None)
+        if part is None or users[part] < 2:
+            break
+        definitions[name] = part
+        outputs = {task: _replaced(expr, part, Symbol(name)) for task, expr in outputs.items()}
+    named = list(fronts)
+    for task, expr in outputs.items():
+        if used := tuple((name, part) for name, part in definitions.items() if name in symbols(expr)):
+            named[task] = _with_chosen(fronts[task], Program((expr,), used))
+    return named
+
+
+def _with_chosen(front: Front, program: Program) -> Front:
+    """Naming a part changes the size a little, so a neighbour on the front may have to go."""
+    kept = [
+        i
+        for i, other in enumerate(front.programs)
+        if i == front.chosen or (other.size < program.size if i < front.chosen else other.size > program.size)
+    ]
+    programs = tuple(program if i == front.chosen else front.programs[i] for i in kept)
+    estimates = tuple(front.estimates[i] for i in kept) if front.estimates else ()
+    return replace(front, programs=programs, chosen=kept.index(front.chosen), estimates=estimates)
