@@ -1,13 +1,15 @@
 """One formula, in the user's units and column names."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from symtask.api.links import THRESHOLD, class_labels, probabilities
-from symtask.arrays import Floats
+from symtask.arrays import Floats, Integers
 from symtask.errors import InputError, counted, suggestion, warn
 from symtask.export.functions import Function, c_code, identifiers, python_code
 from symtask.export.latex import to_latex
@@ -15,8 +17,9 @@ from symtask.export.spreadsheet import excel_code
 from symtask.expressions.program import Program
 from symtask.expressions.text import program_text
 from symtask.expressions.tree import Expr, substitute
+from symtask.fitting.estimate import Estimate
 from symtask.tasks.encoding import Encoding
-from symtask.tasks.table import as_table
+from symtask.tasks.table import Table, as_table
 
 LANGUAGES = ("python", "c", "excel")
 
@@ -30,6 +33,7 @@ class Formula:
     classes: tuple[Any, ...] = ()
     link: str = "logit"
     scores: Mapping[str, float] = field(default_factory=dict, compare=False)  # on the training rows
+    estimate: Estimate | None = field(default=None, compare=False)  # what intervals are made from
 
     def __str__(self) -> str:
         return program_text(self.program)
@@ -48,9 +52,16 @@ class Formula:
         used = set(self.program.inputs)
         return tuple(name for name in self.encoding.inputs if name in used)
 
-    def predict(self, X: Any) -> Any:
-        """A value or class for each row; NaN (None among text classes) where the formula has none."""
-        return self.predictions(self.outputs(X))
+    def predict(self, X: Any, interval: float | None = None) -> Any:
+        """A value or class for each row; NaN (None among text classes) where the formula has none.
+
+        With `interval=0.95`, a table of `prediction`, `lower` and `upper`: where a new observation falls
+        with that chance, if the formula's form is right.
+        """
+        if interval is None:
+            return self.predictions(self.outputs(X))
+        table = as_table(X)
+        return indexed_like(X, intervals(self, [Route(self, np.arange(table.rows))], table, interval))
 
     def predict_proba(self, X: Any) -> Floats:
         """(rows, classes), in the order of `classes`."""
@@ -92,6 +103,49 @@ class Formula:
         if language == "excel":
             return excel_code(function, self.encoding.header)
         return python_code(function) if language == "python" else c_code(function)
+
+
+class Route(NamedTuple):
+    formula: Formula
+    rows: Integers
+
+
+def _input_reader(
+    example: Formula, routes: Sequence[Route], table: Table
+) -> Callable[[Program, Integers], Floats]:
+    """Reads each of the table's columns once, however many formulas use it."""
+    names = list(dict.fromkeys(name for route in routes for name in route.formula.program.inputs))
+    values = example.encoding.values(table, names)
+    return lambda program, rows: values[np.ix_(np.array([*map(names.index, program.inputs)], np.int64), rows)]
+
+
+def routed_outputs(example: Formula, routes: Sequence[Route], table: Table) -> Floats:
+    """(outputs, rows), each row by the formula of its route. `example` is like those formulas."""
+    read = _input_reader(example, routes, table)
+    outputs = np.full((len(example.program.outputs), table.rows), np.nan)
+    for formula, rows in routes:
+        outputs[:, rows] = formula.program.evaluate(read(formula.program, rows))
+    return blank_undefined(outputs)
+
+
+def intervals(example: Formula, routes: Sequence[Route], table: Table, level: float) -> pd.DataFrame:
+    if isinstance(level, bool) or not isinstance(level, Real) or not 0 < level < 1:
+        raise InputError(f"interval must be a chance between 0 and 1, such as 0.95, not {level!r:.40}.")
+    if example.classes:
+        raise InputError("A class has no interval; its probabilities say how sure a prediction is.")
+    read, values = _input_reader(example, routes, table), np.full((3, table.rows), np.nan)
+    for formula, rows in routes:
+        if formula.estimate is None:
+            raise InputError("Only the default search's formulas have intervals.")
+        values[0, rows] = formula.program.evaluate(read(formula.program, rows))[0]
+        rows = rows[np.isfinite(values[0, rows])]
+        values[1:, rows] = formula.estimate.interval(read(formula.estimate.program, rows), level)
+    blank_undefined(values[:1])
+    return pd.DataFrame(values.T, columns=["prediction", "lower", "upper"])
+
+
+def indexed_like(X: Any, table: pd.DataFrame) -> pd.DataFrame:
+    return table.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else table
 
 
 def blank_undefined(outputs: Floats) -> Floats:

@@ -11,11 +11,14 @@ from typing import Any
 import numpy as np
 
 from symtask.api.formula import Formula
+from symtask.api.law import Law
+from symtask.api.law_file import estimate_entry, law_entry, read_estimate, read_law, require
 from symtask.api.links import LINKS
 from symtask.api.task_model import TaskModel
 from symtask.errors import InputError
 from symtask.expressions.parser import parse_program
 from symtask.files.disk import read_bytes, write_bytes
+from symtask.fitting.estimate import Estimate
 from symtask.tasks.dates import SECONDS_IN
 from symtask.tasks.encoding import Column, Encoding
 from symtask.tasks.inputs import Group
@@ -26,7 +29,11 @@ _SURELY_READABLE = 200
 
 
 def write_model(
-    path: str | os.PathLike[str], models: list[TaskModel], settings: dict[str, Any], transfer: Any
+    path: str | os.PathLike[str],
+    models: list[TaskModel],
+    laws: list[Law],
+    settings: dict[str, Any],
+    transfer: Any,
 ) -> None:
     encodings = {id(model.formula.encoding): model.formula.encoding for model in models}
     positions = {key: position for position, key in enumerate(encodings)}
@@ -34,12 +41,14 @@ def write_model(
         formula for model in models for formula in model.front if formula.size >= _SURELY_READABLE
     ):
         parse_program(str(formula))
+    fitted = {id(estimate): number for number, law in enumerate(laws) for estimate in law.estimates.values()}
     document = {
         "format": FORMAT,
         "version": VERSION,
         "settings": settings,
         "tables": [_table_entry(encoding) for encoding in encodings.values()],
-        "tasks": [task_entry(model) | {"table": positions[id(model.formula.encoding)]} for model in models],
+        "tasks": [_stored_task(model, positions[id(model.formula.encoding)], fitted) for model in models],
+        "laws": [law_entry(law) for law in laws],
         "transfer": transfer and [list(map(_finite, row)) for row in transfer],
     }
     text = json.dumps(document | {"checksum": checksum(document)}, indent=1, allow_nan=False)
@@ -51,6 +60,17 @@ def checksum(document: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(document, sort_keys=True).encode()).hexdigest()
 
 
+def _stored_task(model: TaskModel, table: int, laws: dict[int, int]) -> dict[str, Any]:
+    """`laws` gives the position of the law that holds an estimate, by the estimate's identity."""
+    entry = task_entry(model) | {"table": table, "ranges": model.ranges, "row_noun": model.row_noun}
+    for item, estimate in zip(entry["front"], (formula.estimate for formula in model.front), strict=True):
+        if id(estimate) in laws:
+            item["law"] = laws[id(estimate)]
+        elif estimate:
+            item["estimate"] = estimate_entry(estimate)
+    return entry
+
+
 def task_entry(model: TaskModel) -> dict[str, Any]:
     return {
         "name": model.name,
@@ -58,6 +78,7 @@ def task_entry(model: TaskModel) -> dict[str, Any]:
         "target": model.target,
         "group": model.group and model.group._asdict(),
         "rows": model.rows,
+        "outliers": list(model.outliers),
         "classes": list(model.formula.classes),
         "link": model.formula.link if model.formula.classes else None,
         "chosen": model.chosen,
@@ -72,7 +93,7 @@ def formula_entry(formula: Formula) -> dict[str, Any]:
 
 def _table_entry(encoding: Encoding) -> dict[str, Any]:
     columns = [
-        {key: value for key, value in column._asdict().items() if value not in (None, ())}
+        {key: value for key, value in column._asdict().items() if value not in (None, (), False)}
         for column in encoding.columns
     ]
     return {"header": encoding.header, "columns": columns}
@@ -82,8 +103,8 @@ def _finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[list[TaskModel], dict[str, Any], Any]:
-    """The models, the settings and the transfer matrix."""
+def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, TaskModel], list[Law], dict[str, Any], Any]:
+    """The models, the laws, the settings and the transfer matrix."""
     content, name = read_bytes(Path(path)), repr(os.fspath(path))
     try:
         document = json.loads(content)
@@ -100,43 +121,53 @@ def read_model(path: str | os.PathLike[str]) -> tuple[list[TaskModel], dict[str,
         raise InputError(f"{name} was edited or damaged after it was saved: its checksum does not match.")
     try:
         encodings = [_encoding(entry) for entry in document["tables"]]
-        models = [_model(entry, encodings[entry["table"]]) for entry in document["tasks"]]
-        _require(0 < len(models) == len({model.name for model in models}))
+        tasks, models, laws = (
+            {entry["name"]: entry for entry in document["tasks"]},
+            dict[str, TaskModel](),
+            [],
+        )
+        for entry in document["laws"]:
+            first = tasks[next(iter(entry["tasks"]))]
+            group = first["group"] and first["group"]["column"]
+            laws.append(read_law(entry, encodings[first["table"]].inputs, group, models))
+        estimates = [law.estimates for law in laws]
+        models |= {name: _model(entry, encodings[entry["table"]], estimates) for name, entry in tasks.items()}
+        require(
+            0 < len(models) == len(document["tasks"])
+            and all(each.keys() <= models.keys() for each in estimates)
+        )
         transfer = document["transfer"]
         if transfer is not None:
             transfer = np.array(transfer, float).reshape(len(models), len(models))
-        return models, dict(document["settings"]), transfer
-    except (ValueError, TypeError, LookupError, AttributeError):
+        return models, laws, dict(document["settings"]), transfer
+    except (ValueError, TypeError, LookupError, AttributeError, StopIteration):
         raise InputError(f"{name} is damaged: its contents do not form a model.") from None
-
-
-def _require(condition: bool) -> None:
-    if not condition:
-        raise ValueError
 
 
 def _encoding(entry: dict[str, Any]) -> Encoding:
     columns = [Column(**fields | {"levels": tuple(fields.get("levels", ()))}) for fields in entry["columns"]]
-    _require(all(column.name in entry["header"] and column.unit in (None, *SECONDS_IN) for column in columns))
+    require(all(column.name in entry["header"] and column.unit in (None, *SECONDS_IN) for column in columns))
     texts = [*entry["header"], *(level for column in columns for level in column.levels)]
-    _require(all(isinstance(text, str) for text in texts))
+    require(all(isinstance(text, str) for text in texts))
     for column in columns:
-        _require(column.origin is None or bool(column.unit and datetime.fromisoformat(column.origin)))
+        require(column.origin is None or bool(column.unit and datetime.fromisoformat(column.origin)))
     return Encoding(tuple(entry["header"]), tuple(columns))
 
 
-def _model(entry: dict[str, Any], encoding: Encoding) -> TaskModel:
+def _model(entry: dict[str, Any], encoding: Encoding, laws: list[dict[str, Estimate]]) -> TaskModel:
     classes, link = tuple(entry["classes"]), entry["link"] or LINKS[0]
     front = []
     for item in entry["front"]:
         program = parse_program(item["formula"], encoding.inputs)
-        _require(len(program.outputs) == (len(classes) - 1 if classes else 1) and link in LINKS)
+        require(len(program.outputs) == (len(classes) - 1 if classes else 1) and link in LINKS)
         scores = {name: math.nan if score is None else float(score) for name, score in item["scores"].items()}
-        front.append(Formula(program, encoding, classes, link, scores))
+        estimate = read_estimate(item["estimate"], encoding.inputs) if "estimate" in item else None
+        estimate = laws[item["law"]][entry["name"]] if "law" in item else estimate
+        front.append(Formula(program, encoding, classes, link, scores, estimate))
     group = Group(**entry["group"]) if entry["group"] else None
-    _require(all(isinstance(entry[key], str) for key in ("name", "source", "target")))
-    _require(group is None or (group.column in encoding.header and isinstance(group.label, str)))
-    _require(type(entry["chosen"]) is int and 0 <= entry["chosen"] < len(front))
+    require(all(isinstance(entry[key], str) for key in ("name", "source", "target", "row_noun")))
+    require(group is None or (group.column in encoding.header and isinstance(group.label, str)))
+    require(type(entry["chosen"]) is int and 0 <= entry["chosen"] < len(front))
     return TaskModel(
         entry["name"],
         tuple(front),
@@ -145,4 +176,7 @@ def _model(entry: dict[str, Any], encoding: Encoding) -> TaskModel:
         entry["source"],
         entry["target"],
         group,
+        {name: (float(low), float(high)) for name, (low, high) in entry["ranges"].items()},
+        tuple(map(int, entry["outliers"])),
+        entry["row_noun"],
     )

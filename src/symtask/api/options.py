@@ -16,7 +16,7 @@ from symtask.expressions.operators import DEFAULT_OPERATORS, OPERATORS, SELECTAB
 if TYPE_CHECKING:
     from symtask.algorithms.protocol import Algorithm, Settings
 
-SHARES = ("auto", "parts", "none")
+SHARES = ("auto", "law", "parts", "none")
 LARGEST_SIZE = 1000
 _SPELLINGS = SELECTABLE | {OPERATORS[code].text: code for code in SELECTABLE.values()}
 
@@ -38,6 +38,18 @@ class Options:
     )
     max_size: int | None = option(None, int, "The most nodes that a formula may have.")
     share: str = option("auto", str, f"What tasks take from each other: {', '.join(SHARES)}.")
+    loss: str = option(
+        "auto",
+        str,
+        "What a miss costs: auto, squared, absolute, huber, relative, poisson, quantile(0.9), "
+        "or a formula of y and prediction.",
+    )
+    form: str | None = option(
+        None,
+        str,
+        "A law to fit, with constants and with holes to search: "
+        "'A*exp(-k*time) + f(dose); 0 < k < 5; common(k); per_task(A)'.",
+    )
     effort: float | None = option(None, float, "Work to do, as a multiple of the default.")
     time_limit: float | None = option(None, float, "Seconds for the whole fit, instead of an amount of work.")
     algorithm: str | Algorithm = option(DEFAULT_ALGORITHM, str, f"One of {', '.join(ALGORITHMS)}.")
@@ -59,6 +71,7 @@ class Plan:
     time_limit: float
     threads: int
     verbose: bool
+    form: str | None  # `settings` gets it once the columns are known
 
     def record(self) -> dict[str, Any]:
         """The options that decided the formulas, as plain values."""
@@ -68,6 +81,8 @@ class Plan:
             "operators": opcodes and [OPERATORS[code].name for code in opcodes],
             "max_size": self.settings.max_size,
             "share": self.settings.share,
+            "loss": self.settings.loss,
+            "form": self.form,
             "effort": self.effort if self.effort < math.inf else None,
             "time_limit": self.time_limit if self.time_limit < math.inf else None,
             "random_state": self.settings.seed,
@@ -76,12 +91,19 @@ class Plan:
 
 def checked(given: Mapping[str, Any]) -> Plan:
     from symtask.algorithms.protocol import Settings
+    from symtask.api.form_text import read_form
 
     for name in given:
         checks.choice("option", name, OPTION_NAMES)
     options = Options(**given)
     time_limit = math.inf if options.time_limit is None else checks.positive("time_limit", options.time_limit)
     unstated_effort = 1.0 if options.time_limit is None else math.inf
+    if options.form is not None:
+        read_form(options.form)
+    if not isinstance(options.loss, str):
+        raise InputError(
+            f"loss must be text, such as 'huber' or 'abs(y - prediction)', not {options.loss!r:.40}."
+        )
     return Plan(
         settings=Settings(
             seed=checks.seed(options.random_state),
@@ -90,11 +112,13 @@ def checked(given: Mapping[str, Any]) -> Plan:
             if options.max_size is None
             else checks.whole("max_size", options.max_size, 1, LARGEST_SIZE),
             share=checks.choice("value of share", options.share, SHARES),
+            loss=options.loss.strip(),
         ),
         effort=unstated_effort if options.effort is None else checks.positive("effort", options.effort),
         time_limit=time_limit,
         threads=_threads(options.n_jobs),
         verbose=bool(options.verbose),
+        form=options.form,
         algorithm=_algorithm(options.algorithm),
     )
 

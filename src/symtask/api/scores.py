@@ -1,17 +1,22 @@
 """How well a formula fits the rows that it was trained on."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
 from symtask.api.links import class_positions, probabilities
-from symtask.arrays import Floats
+from symtask.arrays import Floats, Integers
 from symtask.expressions.program import Program
 from symtask.tasks.dataset import Dataset
 
 
 class Scorer:
-    def __init__(self, dataset: Dataset, link: str) -> None:
+    def __init__(self, dataset: Dataset, link: str, outliers: Integers) -> None:
+        if len(outliers):
+            kept = np.delete(np.arange(dataset.rows), outliers)
+            columns, target, weights = dataset.columns[:, kept], dataset.target[kept], dataset.weights[kept]
+            dataset = replace(dataset, columns=columns, target=target, weights=weights, sigma=None)
         self.dataset, self.link = dataset, link
         self.lines = {name: line for line, name in enumerate(dataset.inputs)}
         self.shares = dataset.weights / dataset.weights.sum()

@@ -72,7 +72,19 @@ def _legend(models: Sequence[TaskModel]) -> Iterable[str]:
         elif formula.classes:
             first, *others = formula.classes
             lines.append(f"{model.source!r} has the log odds of {listed(others, 100)} against {first!r}.")
-    return dict.fromkeys([*lines, "Errors are on the training rows."])
+    return dict.fromkeys([*lines, *outlier_notes(models), "Errors are on the training rows."])
+
+
+def outlier_notes(models: Sequence[TaskModel]) -> list[str]:
+    rows: dict[tuple[str, str], list[int]] = {}
+    for model in models:
+        if model.outliers:
+            rows.setdefault((model.source, model.row_noun), []).extend(model.outliers)
+    return [
+        f"Set aside {noun}{'s' * (len(numbers) > 1)} {listed(sorted(numbers), 20)} of {source!r} as far from "
+        "all the others, and left out of the scores; the loss 'squared' keeps every row."
+        for (source, noun), numbers in rows.items()
+    ]
 
 
 def description(prepared: Sequence[Prepared]) -> str:

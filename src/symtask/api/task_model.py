@@ -1,17 +1,18 @@
-"""One task's formulas, and their use on rows that belong to several groups."""
+"""One task's formulas."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
-from symtask.api.formula import Formula, blank_undefined
+from symtask.algorithms.protocol import Front
+from symtask.api.formula import Formula
+from symtask.api.scores import Scorer
 from symtask.arrays import Floats
 from symtask.errors import InputError
 from symtask.tasks.inputs import Group
-from symtask.tasks.labels import positions_among, rows_of_each
-from symtask.tasks.table import Table
+from symtask.tasks.prepare import Prepared
 
 
 @dataclass
@@ -25,6 +26,10 @@ class TaskModel:
     source: str  # the name of the user's task, which a group column splits into several
     target: str
     group: Group | None = None
+    ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # of the inputs in training
+    # The rows that were set aside as gross errors: a file's row numbers, or a table's counted from 1.
+    outliers: tuple[int, ...] = ()
+    row_noun: str = "data row"
 
     @property
     def formula(self) -> Formula:
@@ -44,30 +49,30 @@ class TaskModel:
         self.chosen = fitting[-1]
         return self.formula
 
-    def predict(self, X: Any) -> Any:
-        return self.formula.predict(X)
+    def predict(self, X: Any, interval: float | None = None) -> Any:
+        return self.formula.predict(X, interval)
 
     def predict_proba(self, X: Any) -> Floats:
         return self.formula.predict_proba(X)
 
 
-def routed_outputs(models: Sequence[TaskModel], table: Table) -> Floats:
-    """The outputs of the models of one source, each row by the formula of its own group."""
-    first = models[0].formula
-    groups = [model.group for model in models if model.group]
-    if not groups:
-        return first.outputs(table)
-    column, encoding = groups[0].column, first.encoding
-    positions = positions_among([group.label for group in groups], column, encoding.cells(table, column))
-    parts = [
-        (model.formula.program, rows)
-        for model, rows in zip(models, rows_of_each(positions, len(models)), strict=True)
-        if len(rows)
-    ]
-    names = list(dict.fromkeys(name for program, _ in parts for name in program.inputs))
-    values = encoding.values(table, names)
-    outputs = np.full((len(first.program.outputs), table.rows), np.nan)
-    for program, rows in parts:
-        lines = np.array([names.index(name) for name in program.inputs], np.int64)
-        outputs[:, rows] = program.evaluate(values[np.ix_(lines, rows)])
-    return blank_undefined(outputs)
+def task_model(task: Prepared, front: Front) -> TaskModel:
+    dataset, outliers = task.dataset, np.array(front.outliers, np.int64)
+    score, link = Scorer(dataset, front.link, outliers), front.link if dataset.classes else "logit"
+    formulas = tuple(
+        Formula(program, task.encoding, dataset.classes, link, score(program), estimate)
+        for program, estimate in zip_longest(front.programs, front.estimates)
+    )
+    ends = zip(dataset.columns.min(axis=1).tolist(), dataset.columns.max(axis=1).tolist(), strict=True)
+    return TaskModel(
+        dataset.name,
+        formulas,
+        int(front.chosen),
+        dataset.rows,
+        task.source,
+        task.target,
+        task.group,
+        ranges=dict(zip(dataset.inputs, ends, strict=True)),
+        outliers=tuple(sorted(task.rows.numbers[outliers].tolist())),
+        row_noun=task.rows.noun,
+    )

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from symtask.api.result import Result
-from symtask.api.task_model import TaskModel, routed_outputs
+from symtask.api.task_model import TaskModel
 from symtask.errors import InputError
 from symtask.files.reading import Sheet
 from symtask.tasks.notation import TEXT
@@ -30,7 +30,7 @@ def predictions(result: Result, names: Sequence[str] | None, sheet: Sheet) -> pd
         if heading in sheet.cells.columns or heading in added:
             raise InputError(f"The table already has a column {heading!r}; rename or remove it.")
         table = _typed_table(sheet, models)
-        outputs = routed_outputs(models, table) if name in sources else formula.outputs(table)
+        outputs = result.predictors[name].outputs(table) if name in sources else formula.outputs(table)
         values = pd.Series(formula.predictions(outputs), sheet.data.index)
         added[heading] = values.convert_dtypes() if formula.classes else values
     return pd.DataFrame(added).reindex(sheet.cells.index)

@@ -67,6 +67,8 @@ class _CodePrinter(Printer):
 
 
 def meaning(each: Input) -> str:
+    if each.column.constant:
+        return "a constant of the law"
     column = f"column {quoted(each.column.name)}"
     if each.level is not None:
         return f"1 where {column} is {quoted(each.level)}, else 0"

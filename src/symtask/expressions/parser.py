@@ -43,13 +43,13 @@ def parse(text: str, names: Collection[str] | None = None) -> Expr:
 
 def parse_program(text: str, names: Collection[str] | None = None) -> Program:
     """Any lines of `u = ...`, then a line of outputs separated by commas."""
-    *assignments, last = _statements(text)
+    *assignments, last = statements(text)
     definitions: dict[str, Expr] = {}
     read = set(names or ())
     for statement in assignments:
         match statement:
             case ast.Assign(targets=[ast.Name(id=name)], value=value) if name not in definitions:
-                definitions[name] = _expression(value, None if names is None else [*names, *definitions])
+                definitions[name] = expression(value, None if names is None else [*names, *definitions])
                 read.update(symbols(definitions[name]))
                 if name in read:
                     raise InputError(f"The formula defines {name!r}, which is already an input.")
@@ -59,29 +59,29 @@ def parse_program(text: str, names: Collection[str] | None = None) -> Program:
         raise InputError(f"The formula {_excerpt(text)} must end with an expression.")
     outputs = last.value.elts if isinstance(last.value, ast.Tuple) and last.value.elts else [last.value]
     known = None if names is None else [*names, *definitions]
-    return Program(tuple(_expression(output, known) for output in outputs), tuple(definitions.items()))
+    return Program(tuple(expression(output, known) for output in outputs), tuple(definitions.items()))
 
 
 def _excerpt(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def _statements(text: str) -> list[ast.stmt]:
+def statements(text: str) -> list[ast.stmt]:
     if len(text) > LONGEST_TEXT:
         raise InputError(f"A formula may have at most {LONGEST_TEXT:,} characters, not {len(text):,}.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            statements = ast.parse(text.strip()).body
+            body = ast.parse(text.strip()).body
     except (SyntaxError, ValueError) as error:
         raise InputError(f"Cannot read the formula {_excerpt(text)}: {error.args[0]}.") from None
     except (RecursionError, MemoryError):
         raise InputError(f"The formula {_excerpt(text)} is nested too deeply.") from None
-    if not statements:
+    if not body:
         raise InputError("The formula is empty.")
-    return statements
+    return body
 
 
-def _expression(root: ast.expr, names: Collection[str] | None) -> Expr:
+def expression(root: ast.expr, names: Collection[str] | None) -> Expr:
     stack: list[Expr] = []
     for node, op in reversed(list(_last_to_first(root))):
         if op is None:

@@ -1,11 +1,12 @@
 """What a column holds: numbers, times or text. One odd cell never changes a column's kind in silence."""
 
 import datetime
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from symtask.arrays import Flags, Floats
+from symtask.arrays import Flags, Floats, Integers
 from symtask.errors import InputError
 from symtask.tasks.dates import looks_like_time, written_times
 from symtask.tasks.notation import (
@@ -36,9 +37,22 @@ def is_categorical(cells: Cells) -> bool:
     return isinstance(cells.dtype, pd.CategoricalDtype)
 
 
+class RowNumbers(NamedTuple):
+    """Rows as the user knows them: the "row" of a file, or the "data row" of a table, counted from 1."""
+
+    noun: str
+    numbers: Integers
+
+
+def row_numbers(cells: Cells) -> RowNumbers:
+    if isinstance(cells, pd.Series) and cells.index.name == FILE_ROW:
+        return RowNumbers("row", cells.index.to_numpy())
+    return RowNumbers("data row", np.arange(1, len(cells) + 1))
+
+
 def place(cells: Cells, position: int) -> str:
-    from_file = isinstance(cells, pd.Series) and cells.index.name == FILE_ROW
-    return f"row {cells.index[position]}" if from_file else f"data row {position + 1}"
+    rows = row_numbers(cells)
+    return f"{rows.noun} {rows.numbers[position]}"
 
 
 def typed(name: str, cells: Cells, notation: Notation = _PYTHON) -> Cells:

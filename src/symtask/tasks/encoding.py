@@ -1,6 +1,6 @@
 """How a table's columns become the numeric inputs of formulas, the same way in training and prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -11,7 +11,7 @@ import pandas as pd
 from symtask.arrays import Floats, Integers
 from symtask.errors import InputError
 from symtask.tasks.cells import holds_times, numbers, typed
-from symtask.tasks.dates import elapsed
+from symtask.tasks.dates import elapsed, origin_and_unit
 from symtask.tasks.labels import positions_among
 from symtask.tasks.table import Cells, Table, column_named
 
@@ -23,6 +23,7 @@ class Column(NamedTuple):
     levels: tuple[str, ...] = ()
     origin: str | None = None
     unit: str | None = None
+    constant: bool = False  # no column of the data, but a constant of a law
 
     @property
     def meaning(self) -> str:
@@ -60,6 +61,17 @@ class Encoding:
         if len(table.columns) != len(self.header):
             raise InputError(f"X has {len(table.columns)} columns, but the model expects {len(self.header)}.")
         return table.columns[f"x{self.header.index(name)}"]
+
+    def with_origins_of(self, table: Table, names: Collection[str]) -> "Encoding":
+        """The same, but the named dates count from the table's first."""
+
+        def moved(column: Column) -> Column:
+            if not column.origin or column.name not in names:
+                return column
+            times = pd.Series(typed(column.name, self.cells(table, column.name)))
+            return column._replace(origin=origin_and_unit(times)[0]) if times.dtype.kind == "M" else column
+
+        return Encoding(self.header, tuple(map(moved, self.columns)))
 
     def values(self, table: Table, names: Sequence[str]) -> Floats:
         """The named inputs as (inputs, rows), with NaN for an empty cell or a level never seen."""

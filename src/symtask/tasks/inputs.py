@@ -1,7 +1,7 @@
 """Which columns and rows of a training table can serve as inputs."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,19 +28,29 @@ class Group(NamedTuple):
 class Inputs:
     """One X as numbers: `values` is (inputs, rows), and `complete` says which rows have them all."""
 
-    def __init__(self, X: Any, group: str | int | None) -> None:
+    def __init__(
+        self, X: Any, group: str | int | None, known: Encoding | None = None, needed: Collection[str] = ()
+    ) -> None:
+        """With a `known` encoding, only its `needed` inputs are read."""
         table = as_table(X)
         if not table.rows:
             raise InputError("The table has no rows.")
         self.group = None if group is None else _group_column(table, group)
-        candidates = {name: typed(name, cells) for name, cells in table.columns.items() if name != self.group}
-        self.encoding = Encoding(tuple(table.columns), _usable_columns(candidates))
-        self.names = tuple(self.encoding.inputs)
+        if known:
+            self.encoding, self.names = known, tuple(name for name in known.inputs if name in needed)
+            used = (known.inputs[name].column.name for name in self.names)
+            candidates = {name: known.cells(table, name) for name in used}
+        else:
+            candidates = {
+                name: typed(name, cells) for name, cells in table.columns.items() if name != self.group
+            }
+            self.encoding = Encoding(tuple(table.columns), _usable_columns(candidates))
+            self.names = tuple(self.encoding.inputs)
         self.values = self.encoding.values(Table(candidates, table.rows, named=True), self.names)
-        present = {
-            column.name: filled(f"Column {column.name!r}", candidates[column.name], line)
-            for (_, column, _), line in zip(self.encoding.inputs.values(), self.values, strict=True)
-        }
+        present = {"": np.ones(table.rows, bool)}
+        for name, line in zip(self.names, self.values, strict=True):
+            column = self.encoding.inputs[name].column.name
+            present[column] = filled(f"Column {column!r}", candidates[column], line)
         if self.group is not None:
             self.groups = _group_labels(self.group, table.columns[self.group])
             present[self.group] = self.groups.codes >= 0
@@ -58,10 +68,6 @@ class Inputs:
         parts = dict(zip(texts, rows_of_each(codes, len(texts)), strict=True))
         if empty := [label for label, part in parts.items() if not len(part)]:
             warn(f"Left out {counted(len(empty), 'group')} with no usable row: {listed(empty)}.")
-        if len(parts) - len(empty) == len(rows):
-            raise InputError(
-                f"No two rows share a value of {self.group!r}, so it cannot be the group column."
-            )
         yield from ((Group(self.group, label), part) for label, part in parts.items() if len(part))
 
 

@@ -63,23 +63,36 @@ def training_labels(name: str, cells: Cells) -> Labels:
     return found
 
 
-def positions_among(known: Sequence[str], name: str, cells: Cells) -> Integers:
-    """Each cell's position among the labels of the training data, or -1, with a warning if it is new."""
+def matched_labels(known: Sequence[str], name: str, cells: Cells) -> tuple[Integers, Labels]:
+    """Each cell's position among the labels of the training data, or -1, and the labels that are new."""
     found = labels(cells)
-    exact = {text: position for position, text in enumerate(known)}
-    strangers = [text for text in found.texts if text not in exact]
-    if strangers:
+    texts, exact = found.texts, {text: position for position, text in enumerate(known)}
+    if strangers := [text for text in texts if text not in exact]:
         # Spreadsheets and pandas turn 007 into 7. A label that is also there as written is another one.
         absent: dict[object, list[str]] = {}
-        for text in exact.keys() - set(found.texts):
+        for text in exact.keys() - set(texts):
             absent.setdefault(_loose(text), []).append(text)
         near = {text: absent[_loose(text)][0] for text in strangers if len(absent.get(_loose(text), ())) == 1}
         if near:
             warn(f"In column {name!r}, read {listed(near)} as {listed(near.values())}.")
         exact |= {text: exact[meant] for text, meant in near.items()}
-        if new := [text for text in strangers if text not in near]:
-            warn(f"Column {name!r} has {counted(len(new), 'label')} not seen in training: {listed(new)}.")
-    return np.array([*(exact.get(text, -1) for text in found.texts), -1])[found.codes]
+    new = {text: position for position, text in enumerate(text for text in texts if text not in exact)}
+    old_codes, new_codes = (
+        np.array([*(among.get(text, -1) for text in texts), -1])[found.codes] for among in (exact, new)
+    )
+    return old_codes, Labels(new_codes, list(new))
+
+
+def warn_unseen(name: str, new: Labels) -> None:
+    if new.values:
+        count = counted(len(new.values), "label")
+        warn(f"Column {name!r} has {count} not seen in training: {listed(new.values)}.")
+
+
+def positions_among(known: Sequence[str], name: str, cells: Cells) -> Integers:
+    positions, new = matched_labels(known, name, cells)
+    warn_unseen(name, new)
+    return positions
 
 
 def rows_of_each(codes: Integers, count: int) -> list[Integers]:

@@ -1,20 +1,20 @@
 """From users' tasks to datasets: the one place where training data is checked."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from symtask.arrays import Flags, Floats
 from symtask.errors import InputError, counted, suggestion, warn
-from symtask.tasks.cells import filled, numbers
+from symtask.tasks.cells import RowNumbers, filled, numbers, place, row_numbers
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.inputs import Group, Inputs
 from symtask.tasks.labels import as_quantity, training_labels
-from symtask.tasks.table import as_cells
+from symtask.tasks.table import Cells, as_cells, as_table
 from symtask.tasks.task import KINDS, Task, target_name
 
 MOST_CLASSES = 100
@@ -30,6 +30,7 @@ class Prepared:
     target: str
     encoding: Encoding
     group: Group | None
+    rows: RowNumbers  # of the dataset's rows
 
 
 def prepare(tasks: Sequence[Task]) -> list[Prepared]:
@@ -41,36 +42,58 @@ def prepare(tasks: Sequence[Task]) -> list[Prepared]:
     for task in tasks:
         if (key := (id(task.X), task.group)) not in tables:
             tables[key] = Inputs(task.X, task.group)
-        inputs = tables[key]
-        weights = _weights(task, len(inputs.complete))
-        target, classes, usable = _target(task, inputs.complete & (weights > 0))
-        column = target_name(task.y)
-        family = families.setdefault((column, inputs.names, classes), task.name)
-        for group, rows in inputs.parts(usable):
-            name = (
-                task.name if not group else group.label if len(tasks) == 1 else f"{task.name}[{group.label}]"
+        parts = _parts(task, tables[key], least_rows=2)
+        if parts[0].group and all(part.dataset.rows == 1 for part in parts):
+            raise InputError(
+                f"No two rows share a value of {parts[0].group.column!r}, so it cannot be the group column."
             )
-            whole = group is None and len(rows) == len(usable)
-            columns = _shared(
-                arrays, inputs.names, inputs.values if whole else inputs.values.take(rows, axis=1)
+        for part in parts:
+            dataset, group = part.dataset, part.group
+            dataset = replace(
+                dataset,
+                name=group.label if group and len(tasks) == 1 else dataset.name,
+                columns=_shared(arrays, dataset.inputs, dataset.columns),
+                family=families.setdefault((part.target, dataset.inputs, dataset.classes), task.name),
             )
-            dataset = Dataset(
-                name,
-                inputs.names,
-                columns,
-                target[rows],
-                weights[rows],
-                classes=classes,
-                family=family,
-                grouped=group is not None,
-                label=_quantity(group),
-            )
-            prepared.append(Prepared(dataset, task.name, column, inputs.encoding, group))
+            prepared.append(replace(part, dataset=dataset))
     _check_names([each.dataset.name for each in prepared])
     return prepared
 
 
-def _quantity(group: Group | None) -> tuple[str, float] | None:
+def prepare_like(task: Task, encoding: Encoding, needed: Collection[str], own_origin: bool) -> list[Prepared]:
+    """More rows for a model that exists. With `own_origin`, their dates count from their own first one."""
+    _check_tasks([task])
+    if own_origin:
+        encoding = encoding.with_origins_of(as_table(task.X), needed)
+    return _parts(task, Inputs(task.X, task.group, encoding, needed), least_rows=1)
+
+
+def _parts(task: Task, inputs: Inputs, least_rows: int) -> list[Prepared]:
+    weights = _weights(task, len(inputs.complete))
+    cells = _column_of(task, task.y, "target", len(weights))
+    target, classes, usable = _target(task, cells, inputs.complete & (weights > 0), least_rows)
+    sigma, (noun, row_labels) = _sigma(task, usable), row_numbers(cells)
+    parts = []
+    for group, rows in inputs.parts(usable):
+        whole = group is None and len(rows) == len(usable)
+        dataset = Dataset(
+            f"{task.name}[{group.label}]" if group else task.name,
+            inputs.names,
+            inputs.values if whole else inputs.values.take(rows, axis=1),
+            target[rows],
+            weights[rows],
+            sigma=None if sigma is None else sigma[rows],
+            classes=classes,
+            grouped=group is not None,
+            label=quantity_of(group),
+            auxiliary=bool(task.auxiliary),
+        )
+        numbered = RowNumbers(noun, row_labels[rows])
+        parts.append(Prepared(dataset, task.name, target_name(task.y), inputs.encoding, group, numbered))
+    return parts
+
+
+def quantity_of(group: Group | None) -> tuple[str, float] | None:
     value = as_quantity(group.label) if group else None
     return None if group is None or value is None else (group.column, value)
 
@@ -86,6 +109,8 @@ def _check_tasks(tasks: Sequence[Task]) -> None:
         if task.kind not in KINDS:
             raise InputError(f"{task.kind!r} is not a kind of task{suggestion(str(task.kind), KINDS)}")
     _check_names([task.name for task in tasks])
+    if all(task.auxiliary for task in tasks):
+        raise InputError("Every task is auxiliary, so there is none to help.")
 
 
 def _check_names(names: Sequence[str]) -> None:
@@ -117,9 +142,26 @@ def _weights(task: Task, rows: int) -> Floats:
     return weights
 
 
-def _target(task: Task, usable: Flags) -> tuple[Floats, tuple[Any, ...], Flags]:
+def _sigma(task: Task, usable: Flags) -> Floats | None:
+    if task.sigma is None:
+        return None
+    if task.kind != "regression":
+        raise InputError(f"sigma is the measurement error of a number, but {task.name!r} has classes.")
+    given = np.full(len(usable), task.sigma) if np.isscalar(task.sigma) else task.sigma
+    cells = _column_of(task, given, "sigma", len(usable))
+    sigma = numbers("sigma", cells)
+    if (bad := usable & ~(np.isfinite(sigma) & (sigma > 0))).any():
+        raise InputError(
+            f"The sigma of {task.name!r} must be a positive number, "
+            f"but is not in {place(cells, int(bad.argmax()))}."
+        )
+    return sigma
+
+
+def _target(
+    task: Task, cells: Cells, usable: Flags, least_rows: int
+) -> tuple[Floats, tuple[Any, ...], Flags]:
     """The values (for classification, positions among the classes), the classes and the rows to use."""
-    cells = _column_of(task, task.y, "target", len(usable))
     classes: tuple[Any, ...] = ()
     if task.kind == "regression":
         values = numbers(task.name, cells)
@@ -135,9 +177,11 @@ def _target(task: Task, usable: Flags) -> tuple[Floats, tuple[Any, ...], Flags]:
     if gaps := int((usable & ~present).sum()):
         warn(f"Left out {counted(gaps, 'row')} where the target {task.name!r} is empty.")
     usable = usable & present
-    if usable.sum() < 2:
+    if usable.sum() < least_rows:
         found = "one sample" if usable.any() else "none"
-        raise InputError(f"The target {task.name!r} needs at least two complete rows, but has {found}.")
+        raise InputError(
+            f"The target {task.name!r} needs at least {counted(least_rows, 'complete row')}, but has {found}."
+        )
     if len(classes) == 1:
         raise InputError(
             f"The target {task.name!r} has only one class, {classes[0]!r}; it needs two or more."

@@ -12,6 +12,8 @@ class Task:
 
     `kind` is "regression" or "classification". A `sample_weight` of 2 counts a row twice.
     `group` names a column of `X`: the rows of each of its values become a task of their own.
+    `sigma` gives each row's measurement error, as a standard deviation. An `auxiliary` task is there
+    to help the others, and gets work only while it does.
     """
 
     name: str
@@ -20,7 +22,9 @@ class Task:
     _: KW_ONLY
     kind: str = "regression"
     sample_weight: Any = None
+    sigma: Any = None
     group: str | int | None = None
+    auxiliary: bool = False
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, kind={self.kind!r})"

@@ -62,8 +62,9 @@ class TreeGP(ABC):
         whole("max_height", self.max_height, 0, TALLEST_TREE)
 
     def start(self, datasets: Sequence[Dataset], settings: Settings) -> "TreeRun":
-        if settings.share != "auto":
-            raise InputError(f"share applies to the default search only, not to {type(self).__name__}.")
+        asked = {"share": settings.share != "auto", "loss": settings.loss != "auto", "form": settings.form}
+        for option in filter(asked.get, asked):
+            raise InputError(f"{option} applies to the default search only, not to {type(self).__name__}.")
         for dataset in datasets:
             if len(dataset.classes) > 2 or not dataset.inputs:
                 lack = f"has {len(dataset.classes)} classes" if dataset.inputs else "has no input"
