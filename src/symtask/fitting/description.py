@@ -87,14 +87,14 @@ def residual_nats(error: float, rows: float, variance: float) -> float:
     return 0.5 * (rows * math.log(variance) + error / variance)
 
 
-def heavy_tail_gain(squares: Floats) -> float:
-    """Nats a row by which Student's t with 4 degrees beats the normal, on squared residuals of mean 1."""
-    variance = 0.5
+def heavy_tail_gain(residuals: Floats) -> float:
+    """Nats a row by which Student's t with 4 degrees beats the normal, on residuals of mean square 1."""
+    variance, squares = 0.5, residuals**2
     for _ in range(4):
-        variance = float(np.mean(5 * squares / (4 + squares / variance)))
-    student = (
-        0.5 * math.log(variance) - math.log(3 / 8) + 2.5 * float(np.mean(np.log1p(squares / (4 * variance))))
-    )
+        weights = 5 / (4 + squares / variance)
+        squares = (residuals - weights @ residuals / weights.sum()) ** 2
+        variance = float(weights @ squares / weights.sum())
+    student = 0.5 * math.log(variance) - math.log(3 / 8) + 2.5 * float(np.mean(np.log1p(squares / (4 * variance))))
     return max(0.5 * math.log(2 * math.pi * math.e) - student, 0.0)
 
 

@@ -32,7 +32,7 @@ from symtask.fitting.solver import Fit, Rows, new_fit, solve
 
 # Relative errors below this are the arithmetic's own.
 ROUNDING_ERROR = 2e-14
-LEAST_ROWS_FOR_TAILS = 50
+LEAST_ROWS_FOR_TAILS, NEARBY_ROWS = 50, 2048
 
 
 @dataclass(frozen=True)
@@ -182,12 +182,27 @@ class Problem:
         fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
         return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
 
+    @cached_property
+    def _nearby(self) -> Floats:
+        """Rows that are each a little way from a real one towards another."""
+        rng = np.random.default_rng(0)
+        here, there = (self.rows.columns[:, rng.integers(len(self.target), size=NEARBY_ROWS)] for _ in range(2))
+        return lay_out(here + (there - here) * rng.uniform(0, min(0.03 + 3 / len(self.target), 0.5), NEARBY_ROWS))
+
+    @np.errstate(all="ignore")
+    def spikes(self, fitted: Fitted) -> bool:
+        """Whether the formula, right beside its rows, goes far beyond anything that the target does."""
+        out = aligned(NEARBY_ROWS)
+        evaluate(fitted.code, self._nearby, new_scratch(len(fitted.code)), out)
+        low, high = self.target.min(), self.target.max()
+        return not self.classifies and not np.all(np.abs(out - (low + high) / 2) <= 2.5 * (high - low))
+
     def tail_gain(self, fitted: Fitted) -> float:
         """The nats saved by heavy-tailed noise, under which a spike that meets a few extreme rows earns little."""
         if self.loss or self.count < LEAST_ROWS_FOR_TAILS or fitted.error < self.count * fitted.variance / 2:
             return 0.0
-        squares = ((self.target - self.predictions(fitted.code)) / self.scale) ** 2 * self.weights
-        return heavy_tail_gain(squares[self.weights > 0] / squares[self.weights > 0].mean()) * self.count
+        residuals = ((self.target - self.predictions(fitted.code)) * np.sqrt(self.weights))[self.weights > 0]
+        return heavy_tail_gain(residuals / root_mean_square(residuals)) * self.count
 
     def noise(self, fitted: Fitted, degrees: float) -> Noise:
         if not self.loss:

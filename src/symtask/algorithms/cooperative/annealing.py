@@ -25,7 +25,7 @@ from symtask.algorithms.cooperative.model import (
     term,
     term_size,
 )
-from symtask.algorithms.cooperative.mutation import Breeder, around, shift, vary
+from symtask.algorithms.cooperative.mutation import Breeder, around, regroup, shift, vary
 from symtask.algorithms.cooperative.projection import (
     EXACT,
     LEAST_NOVELTY,
@@ -314,6 +314,7 @@ def step(basis: Record, sample: Sample, breeder: Breeder, population: Population
     copy_without(base, model, chosen, dropped)
     parent = term(model, chosen) if model.count else model.nodes[:0]
     if model.count:
+        regroup(breeder, core(parent))
         append_term(base, parent, model.risky[chosen])
     error = project(basis, sample, base, 0)
     if not error < math.inf:

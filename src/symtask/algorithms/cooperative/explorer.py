@@ -47,12 +47,12 @@ class Explorer:
 
     @property
     def temperament(self) -> Temperament:
-        least = max(0.002 if self.view.wide else 0.03, min(0.5 * NATS_PER_NODE / self.rows, 0.15))
+        least = max(0.002 if self.view.wide else 0.02, min(0.5 * NATS_PER_NODE / self.rows, 0.15))
         most = max(0.05 if self.view.wide else 0.4, 3 * least)
         factor_share = 0.75 if self.view.kind == PRODUCT else 0.0
         if self.view.wide:
             return Temperament(least, most, 0.1, factor_share, ambition=1.0, patience=150)
-        return Temperament(least, most, 0.5, factor_share, ambition=0.15, patience=100)
+        return Temperament(least, most, 0.5, factor_share, ambition=0.15, patience=70)
 
     def job(
         self, source: int, grammar: Records, parcel: Parcel, seed: tuple[int, ...], work: int

@@ -25,7 +25,7 @@ from symtask.fitting.rounding import nearly_plain, round_constants, snap
 
 # A longer formula is listed only if it has this much less squared error.
 LEAST_GAIN = 0.003
-REFIT_NATS = 2.0
+REFIT_NATS, SPIKE_NATS_PER_NODE = 2.0, 2.5
 
 
 class Draft(NamedTuple):
@@ -192,14 +192,17 @@ class Finisher:
 
     def pareto(self, problem: Problem, fits: Sequence[Fitted]) -> tuple[list[Fitted], int]:
         """From short to accurate, and the place of the best description. A risky one must halve the error."""
-        best = min(fits, key=lambda fitted: fitted.nats - problem.tail_gain(fitted))
+        fits = list({id(fitted): fitted for fitted in fits}.values())
+        spiky = [len(fitted.code) > 1 and problem.spikes(fitted) for fitted in fits]
+        nats = [fitted.nats - problem.tail_gain(fitted) + SPIKE_NATS_PER_NODE * len(fitted.code) * spikes for fitted, spikes in zip(fits, spiky, strict=True)]
+        best = fits[int(np.argmin(nats))]
         best_size = self.printed_size(best)
         ranked = sorted(
             (
                 (
                     self.printed_size(fitted),
                     fitted is not best,
-                    fitted.error * (2 if fitted.risky else 1 + WILD_SHARE * fitted.wildness),
+                    fitted.error * (2 if fitted.risky or spiky[i] else 1 + WILD_SHARE * fitted.wildness),
                     i,
                 )
                 for i, fitted in enumerate(fits)

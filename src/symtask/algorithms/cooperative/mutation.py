@@ -23,6 +23,7 @@ from symtask.expressions.operators import (
     ACOS,
     ADD,
     ASIN,
+    CONSTANT,
     COS,
     DIV,
     EXP,
@@ -260,6 +261,29 @@ def change_node(breeder: Breeder, child: Record) -> None:
         node.value *= nudge if uniform(stream) < (0.7 if grammar.allows[STEP] else 0.15) else leap
     else:
         node.op = grammar.joins[draw(stream, CHOICES)]
+
+
+@inner
+def regroup(breeder: Breeder, code: Records) -> None:
+    """Reorder sums and products in place, so that other runs of their operands become subtrees."""
+    stream, spare = breeder.stream, breeder.grammar[0].first
+    for root in range(len(code)):
+        op = code[root].op
+        if not ADD <= op <= DIV or uniform(stream) < 0.5:
+            continue
+        right = subtree_start(code, root - 1)
+        below = code[right - 1].op
+        if ADD <= below <= DIV and (below >= MUL) == (op >= MUL) and uniform(stream) < 0.7:
+            start, end = subtree_start(code, right - 2), root + 1  # (a*b)/c becomes (a/c)*b
+        elif op in (ADD, MUL) and code[root - 1].op != CONSTANT:
+            start, end = subtree_start(code, right - 1), root
+        else:
+            continue
+        spare.length = 0
+        extend(spare, code[right:end])
+        extend(spare, code[start:right])
+        for i in range(spare.length):
+            code[start + i] = spare.nodes[i]
 
 
 @inner

@@ -23,6 +23,8 @@ STRIDE = MOST_ROWS + WIDTH
 # A term with less than this share of its square outside the others would need coefficients that cancel.
 LEAST_NOVELTY = 1e-11
 EXACT = 1e-25
+# What a model explains of a row with more leverage than this is doubted.
+LONE_ROW = 0.1
 
 # A level is one column of the basis: the `free` ones, then one for each term. `residuals[k]` is what the
 # first k levels leave of the target, and `triangle` has each column's parts along the levels.
@@ -114,16 +116,19 @@ def solve_coefficients(basis: Record, model: Record) -> None:
 @inner
 def left_out_error(basis: Record, levels: int) -> float:
     """The squared error of predicting each row from the others: a term on few rows gains little."""
-    errors, residual = splat(0.0), address(basis.residuals[levels])
+    errors, doubts = splat(0.0), splat(0.0)
+    target, residual = address(basis.residuals[basis.free]), address(basis.residuals[levels])
     for at in range(0, 8 * basis.rows, VECTOR_BYTES):
         leverage = splat(0.0)
         for k in range(levels):
             part = load(address(basis.levels[k]) + at)
             leverage = multiply_add(part, part, leverage)
         miss = where(leverage > 1 - 1e-9, 1.0, load(residual + at) / (1.0 - leverage))
-        errors = multiply_add(miss, miss, errors)
+        # Inner constants can bend a term to meet a row, which leaving it out of the linear fit cannot show.
+        lone = where(leverage > LONE_ROW + 10 * levels / basis.rows, load(target + at) - load(residual + at), 0.0)
+        errors, doubts = multiply_add(miss, miss, errors), multiply_add(lone, lone, doubts)
     basis.spent += (levels + 6) * basis.rows // 10
-    return float(total(errors))
+    return float(min(total(errors + doubts), 3 * total(errors)))
 
 
 @inner

@@ -20,7 +20,7 @@ from symtask.expressions.program import Program
 from symtask.expressions.tree import Expr, Number, call
 
 # A narrow view weighs errors relative to the target, down to this share of its median size.
-RELATIVE_FLOOR = 0.5
+RELATIVE_FLOOR = 1.0
 PLAIN = "y"
 PRODUCT = "product"
 

@@ -15,7 +15,7 @@ from symtask.algorithms.cooperative.fragment import (
     put,
     written,
 )
-from symtask.algorithms.cooperative.mutation import Breeder, around, either_sign, piece, vary
+from symtask.algorithms.cooperative.mutation import Breeder, around, either_sign, piece, regroup, vary
 from symtask.algorithms.laws.fitting import (
     LAW,
     MOST_CONSTANTS,
@@ -194,6 +194,7 @@ def reshape(breeder: Breeder, study: Study, template: Template, desk: Record, pa
     law, part, hole = desk.trial, desk.part, draw(breeder.stream, len(template.hole_grammars))
     start, end = parent.holes[hole, 0], parent.holes[hole, 1]
     whole = end - start == parent.length
+    regroup(breeder, parent.nodes[start:end])
     for i in range(OWN_DONORS):
         breeder.donors[i].length = 0
         extend(breeder.donors[i], parent.nodes[start:end])
