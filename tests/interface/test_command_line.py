@@ -42,7 +42,7 @@ def test_the_demo_says_that_it_is_simulated_and_fits_to_the_noise(tmp_path):
     assert "simulated" in out
     for enzyme in ENZYMES:
         _, found = (line.removeprefix(enzyme) for line in out.splitlines() if line.startswith(enzyme))
-        assert float(found.split()[2]) < 2 * NOISE
+        assert float(found.split()[-2]) < 2 * NOISE
     assert list(pd.read_csv(tmp_path / "study.csv")) == ["enzyme", "substrate", "rate"]
 
 
@@ -57,7 +57,7 @@ def test_predict_keeps_every_row_and_cell(symtask, fitted):
         "note;time;dose;subject\na;1,50;010;Zoë\nb;n.d.;1;007\nc;1;1;new\nd;0;2;007\n", "utf-8"
     )
     _, out, err = symtask("predict model.json new.csv")
-    assert [line.rpartition(";")[0] for line in out.splitlines()] == Path("new.csv").read_text(
+    assert [line.rsplit(";", 2)[0] for line in out.splitlines()] == Path("new.csv").read_text(
         "utf-8"
     ).splitlines()
     values = pd.read_csv(io.StringIO(out), sep=";", decimal=",")["conc_predicted"]
@@ -82,7 +82,7 @@ def test_written_tables_keep_text_as_text(symtask, fitted, suffix):
         )
         guard = ""
     assert table[f"{guard}=1+1"].tolist() == ["{=2*3}", f"{guard}@SUM(A1)", "-"]
-    assert table.iloc[0, 1:].tolist() == ["007", -2, 1, pytest.approx(-1)]
+    assert table.iloc[0, 1:].tolist() == ["007", -2, 1, pytest.approx(-1), "dose"]
 
 
 def test_names_cannot_act_on_the_terminal(symtask):
@@ -96,8 +96,8 @@ def test_one_task_for_each_file(symtask):
     Path("steel.csv").write_text("strain,stress\n1,5\n2,10\n")
     Path("brass.csv").write_text("Stress,STRAIN\n2,1\n4,2\n")
     symtask("fit steel.csv brass.csv -t stress -o model.json")
-    Path("new.csv").write_text("strain\n3\n")
-    both = {"strain": "3", "steel_predicted": pytest.approx(15), "brass_predicted": pytest.approx(6)}
+    Path("new.csv").write_text("strain\n1.5\n")
+    both = {"strain": "1.5", "steel_predicted": pytest.approx(7.5), "brass_predicted": pytest.approx(3)}
     assert json.loads(symtask("predict model.json new.csv --json").out) == [both]
     assert symtask("predict model.json new.csv --task steel").out.startswith("strain,stress_predicted\n")
 

@@ -28,12 +28,7 @@ def calibrated(task: Task, models: Sequence[TaskModel], laws: Sequence[Law]) -> 
     if not isinstance(task, Task) or task.kind != "regression":
         raise InputError("calibrate takes one regression Task, as in Task('new subject', X, y).")
     example, candidates = _relatives(task, models, laws)
-    needed = {
-        name
-        for law in candidates
-        for name in (*law.shared.typical.program.inputs, *law.shared.covariates)
-        if name in example.formula.encoding.inputs
-    }
+    needed = {name for law in candidates for name in law.inputs}
     parts = list(_new_tasks(task, example, needed))
     if taken := sorted({part.dataset.name for part in parts} & {model.name for model in models}):
         raise InputError(f"The model already has {listed(taken)}; calibrate takes rows of new groups only.")

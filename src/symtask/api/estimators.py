@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from symtask.api.formula import Formula, indexed_like
 from symtask.api.links import class_array
@@ -16,6 +16,7 @@ from symtask.api.options import OPTION_NAMES, Options
 from symtask.api.search import search
 from symtask.arrays import Floats
 from symtask.errors import InputError
+from symtask.tasks.labels import label_text
 from symtask.tasks.table import Table, as_table, column_named, has_names
 from symtask.tasks.task import Task, target_name
 
@@ -30,27 +31,19 @@ class _SymbolicEstimator(BaseEstimator, Options):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.target_tags.multi_output = True
         return tags
 
     def _search(
-        self, X: Any, targets: dict[str, Any], kind: str, sample_weight: Any, sigma: Any = None
+        self, X: Any, targets: dict[str, Any], details: Sequence[dict[str, Any]], **common: Any
     ) -> None:
+        """`details` and `common` are arguments of each target's `Task`, and of all."""
         table = as_table(X if has_names(X) else check_array(X, **_AS_GIVEN))
         named = [self.auxiliary] if isinstance(self.auxiliary, str | int) else self.auxiliary or ()
         helpers = {column_named(f"y{name}" if isinstance(name, int) else name, targets) for name in named}
         tasks = [
-            Task(
-                name,
-                table,
-                y,
-                kind=kind,
-                sample_weight=sample_weight,
-                sigma=errors,
-                group=self.group,
-                auxiliary=name in helpers,
-            )
-            for (name, y), errors in zip(targets.items(), _for_each_target(sigma, len(targets)), strict=True)
+            Task(name, table, y, group=self.group, auxiliary=name in helpers, **own, **common)
+            for (name, y), own in zip(targets.items(), details, strict=True)
         ]
         self.result_ = search(tasks, **{name: getattr(self, name) for name in OPTION_NAMES})
         self.n_features_in_ = len(table.columns)
@@ -82,20 +75,15 @@ class SymbolicRegressor(RegressorMixin, _SymbolicEstimator):
     The other parameters are the options of `search`. After `fit`, `result_` holds the formulas.
     """
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
         """`sigma` holds measurement errors: one for each row, or a table shaped like y."""
-        if y is None:
-            raise InputError("fit requires y to be passed, but the target y is None.")
-        flat = not has_names(y) and np.asarray(y).ndim == 1
+        targets, self._flat = _targets(y)
         self._search(
-            X, {target_name(y): y} if flat else _target_columns(y), "regression", sample_weight, sigma
+            X,
+            targets,
+            [{"sigma": each} for each in _for_each_target(sigma, len(targets))],
+            sample_weight=sample_weight,
         )
-        self._flat = flat
         return self
 
     def predict(self, X: Any, interval: float | None = None) -> Any:
@@ -107,34 +95,64 @@ class SymbolicRegressor(RegressorMixin, _SymbolicEstimator):
         return columns[0] if self._flat else np.column_stack(columns)
 
 
-def _target_columns(y: Any) -> dict[str, Any]:
+def _targets(y: Any) -> tuple[dict[str, Any], bool]:
+    """The columns of y by name, and whether y is one-dimensional."""
+    if y is None:
+        raise InputError("fit requires y to be passed, but the target y is None.")
+    if not has_names(y) and np.asarray(y).ndim == 1:
+        return {target_name(y): y}, True
     table = as_table(y)
     names = table.columns if table.named else (f"y{k}" for k in range(len(table.columns)))
-    return {
-        name: pd.Series(cells, name=name) for name, cells in zip(names, table.columns.values(), strict=True)
-    }
+    columns = zip(names, table.columns.values(), strict=True)
+    return {name: pd.Series(cells, name=name) for name, cells in columns}, False
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):
-    """Finds a formula that scores the classes in y; with `group`, one for each value of that column of X.
+    """Finds formulas that score the classes of each column of y and, with `group`, of each group.
 
+    `class_weight` is "balanced" or maps labels to weights; for several columns it may be a list of those.
     The other parameters are the options of `search`. After `fit`, `result_` holds the formulas.
     """
 
+    class_weight: Any = None
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        given = y if isinstance(y, pd.Series) else column_or_1d(y, warn=True)
-        present = np.asarray(given[pd.notna(given)])
-        if present.dtype.kind == "f" and np.isfinite(present).all():
-            check_classification_targets(present)
-        self._search(X, {target_name(y): given}, "classification", sample_weight)
-        self.classes_ = class_array(next(iter(self.result_.values())).formula.classes)
+        targets, _ = _targets(y)
+        for cells in map(np.asarray, targets.values()):
+            if cells.dtype.kind == "f" and np.isfinite(present := cells[~np.isnan(cells)]).all():
+                check_classification_targets(present)
+        weights = (
+            self.class_weight if isinstance(self.class_weight, list) else [self.class_weight] * len(targets)
+        )
+        if len(weights) != len(targets):
+            raise InputError(f"class_weight lists {len(weights)} targets, but y has {len(targets)}.")
+        details = [{"class_weight": each} for each in weights]
+        self._search(X, targets, details, kind="classification", sample_weight=sample_weight)
+        self.classes_ = _one_or_all(
+            [class_array(each.example.classes) for each in self.result_.predictors.values()]
+        )
         return self
 
     def predict(self, X: Any) -> Any:
-        [(formula, outputs)] = self._outputs(X)
-        return formula.predictions(outputs)
+        """(rows,), or (rows, targets) for several."""
+        columns = [formula.predictions(outputs) for formula, outputs in self._outputs(X)]
+        alike = len({column.dtype for column in columns}) == 1
+        return columns[0] if len(columns) == 1 else np.array(columns, None if alike else object).T
 
-    def predict_proba(self, X: Any) -> Floats:
-        """(rows, classes), in the order of `classes_`."""
-        [(formula, outputs)] = self._outputs(X)
-        return formula.probabilities(outputs)
+    def predict_proba(self, X: Any) -> Any:
+        """(rows, classes), in the order of `classes_`; a list of those for several targets."""
+        return _one_or_all([formula.probabilities(outputs) for formula, outputs in self._outputs(X)])
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows on which every target is right."""
+        columns = [formula.predictions(outputs) for formula, outputs in self._outputs(X)]
+        right = [
+            np.equal([*map(label_text, found)], [*map(label_text, np.asarray(truth, object))])
+            for found, truth in zip(columns, _targets(y)[0].values(), strict=True)
+        ]
+        return float(np.average(np.all(right, axis=0), weights=sample_weight))
+
+
+def _one_or_all(values: list[Any]) -> Any:
+    return values[0] if len(values) == 1 else values

@@ -109,13 +109,13 @@ def _add_bounds(form: WrittenForm, comparison: ast.Compare) -> None:
         form.bounds[constant.name] = least, most
 
 
-def form_for(text: str, tasks: Sequence[Prepared], other_columns: Collection[str] = ()) -> Form:
-    """The form over these tasks' inputs. `other_columns` are the table's that the tasks were not given."""
+def form_for(text: str, tasks: Sequence[Prepared]) -> Form:
+    """The form over these tasks' inputs."""
     written = read_form(text)
     [formula] = written.formulas
     tables = {task.source: task for task in tasks}.values()
     inputs = {name: each.column.name for task in tables for name, each in task.encoding.inputs.items()}
-    others = {name for task in tables for name in (*task.encoding.header, task.target)} | {*other_columns}
+    others = {name for task in tables for name in (*task.encoding.header, task.target)}
     names = [name for name in symbols(formula) if name not in written.holes]
     meant = {name: _input_meant(name, inputs, names, written.constants) for name in names}
     columns = {name: column for name, column in meant.items() if column}
@@ -143,13 +143,18 @@ def _spelling(name: str) -> str:
     return folded(unicodedata.normalize("NFKC", name))
 
 
+def same_word(name: str, column: str) -> bool:
+    """A single letter in another case is another quantity."""
+    return name == column or (len(name) > 1 and _spelling(name) == _spelling(column))
+
+
 def _input_meant(name: str, inputs: Collection[str], names: Collection[str], said: Collection[str]) -> str:
-    """The input that a name stands for, or "". A single letter in another case is another quantity."""
+    """The input that a name stands for, if there is one."""
     if name in inputs:
         return name
     alike = [other for other in inputs if unicodedata.normalize("NFKC", other) == name]
-    if not alike and len(name) > 1 and name not in said:
-        alike = [other for other in inputs if _spelling(other) == _spelling(name) and other not in names]
+    if not alike and name not in said:
+        alike = [other for other in inputs if same_word(name, other) and other not in names]
     return alike[0] if len(alike) == 1 else ""
 
 
@@ -173,7 +178,7 @@ def _check_constants(
     unread = [name for name in inputs if name not in read]
     for name in names:
         word, remedy = _spelling(name), f"if it is a constant, add '; constant({name})'"
-        if name in others or (len(name) > 1 and word in map(_spelling, others)):
+        if any(same_word(name, other) for other in others):
             raise InputError(f"The form reads {name!r}, which is a column but no numeric input; {remedy}.")
         near = [column for column in unread if _spelling(column).startswith(word)]
         near += [

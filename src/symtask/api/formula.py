@@ -41,6 +41,9 @@ class Formula:
     def __repr__(self) -> str:
         return f"Formula({str(self)!r})"
 
+    def _repr_latex_(self) -> str:
+        return rf"$\displaystyle {self.latex()}$"
+
     @property
     def size(self) -> int:
         """The number of names, numbers and operators in the text."""
@@ -97,20 +100,25 @@ class Formula:
         """A "python" or "c" function of `inputs`, or an "excel" formula over the training columns."""
         if language not in LANGUAGES:
             raise InputError(f"There is no export to {language!r}{suggestion(str(language), LANGUAGES)}")
-        inputs = [self.encoding.inputs[each] for each in self.inputs]
-        cutoff = THRESHOLD if self.link == "threshold" else None
-        function = Function(identifiers([name])[name], self.program, inputs, self.classes, cutoff)
+        function = self.function(name)
         if language == "excel":
             return excel_code(function, self.encoding.header)
-        return python_code(function) if language == "python" else c_code(function)
+        return python_code([function]) if language == "python" else c_code([function])
+
+    def function(self, name: str) -> Function:
+        inputs = [self.encoding.inputs[each] for each in self.inputs]
+        cutoff = THRESHOLD if self.link == "threshold" else None
+        return Function(identifiers([name])[name], self.program, inputs, self.classes, cutoff)
 
 
 class Route(NamedTuple):
     formula: Formula
     rows: Integers
+    ranges: Mapping[str, tuple[float, float]] = {}  # of the inputs that the formula was trained on
+    covariates: Mapping[str, float] = {}  # what a new group's constants were worked out from
 
 
-def _input_reader(
+def input_reader(
     example: Formula, routes: Sequence[Route], table: Table
 ) -> Callable[[Program, Integers], Floats]:
     """Reads each of the table's columns once, however many formulas use it."""
@@ -121,9 +129,9 @@ def _input_reader(
 
 def routed_outputs(example: Formula, routes: Sequence[Route], table: Table) -> Floats:
     """(outputs, rows), each row by the formula of its route. `example` is like those formulas."""
-    read = _input_reader(example, routes, table)
+    read = input_reader(example, routes, table)
     outputs = np.full((len(example.program.outputs), table.rows), np.nan)
-    for formula, rows in routes:
+    for formula, rows, *_ in routes:
         outputs[:, rows] = formula.program.evaluate(read(formula.program, rows))
     return blank_undefined(outputs)
 
@@ -133,8 +141,8 @@ def intervals(example: Formula, routes: Sequence[Route], table: Table, level: fl
         raise InputError(f"interval must be a chance between 0 and 1, such as 0.95, not {level!r:.40}.")
     if example.classes:
         raise InputError("A class has no interval; its probabilities say how sure a prediction is.")
-    read, values = _input_reader(example, routes, table), np.full((3, table.rows), np.nan)
-    for formula, rows in routes:
+    read, values = input_reader(example, routes, table), np.full((3, table.rows), np.nan)
+    for formula, rows, *_ in routes:
         if formula.estimate is None:
             raise InputError("Only the default search's formulas have intervals.")
         values[0, rows] = formula.program.evaluate(read(formula.program, rows))[0]

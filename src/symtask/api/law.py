@@ -1,17 +1,20 @@
 """One formula for several tasks, with each task's constants."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from symtask.algorithms.protocol import Findings
 from symtask.api.formula import Formula
 from symtask.api.task_model import TaskModel
 from symtask.expressions.program import Program
 from symtask.expressions.text import to_text
-from symtask.fitting.estimate import Estimate, SharedLaw
+from symtask.expressions.tree import Symbol, substitute
+from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names
 from symtask.tasks.encoding import Column, Encoding
+from symtask.tasks.prepare import Prepared
 
 
 @dataclass(eq=False, repr=False)
@@ -40,6 +43,11 @@ class Law:
         encoding, typical = self.example.formula.encoding, self.shared.typical
         columns = (*encoding.columns, *(Column(name, constant=True) for name in typical.names))
         return Formula(Program((typical.form,)), Encoding((*encoding.header, *typical.names), columns))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """What the form and the trends read of a table."""
+        return tuple(dict.fromkeys((*self.shared.typical.program.inputs, *self.shared.covariates)))
 
     @property
     def members(self) -> tuple[str, ...]:
@@ -83,6 +91,34 @@ class Law:
     def _table(self, rows: Sequence[object]) -> pd.DataFrame:
         index = pd.Index(list(self.estimates), name="task")
         return pd.DataFrame(np.array(rows), index, list(self.shared.typical.names))
+
+
+def with_distinct_names(findings: Findings, prepared: Sequence[Prepared]) -> Findings:
+    """Renames the constants that the search, which sees only inputs, called after another column."""
+    laws, renamed = [], dict[int, Estimate]()
+    named = {task.dataset.name: task for task in prepared}
+    for law in findings.laws:
+        tasks = [named[name] for name in law.estimates]
+        columns = {name for task in tasks for name in (*task.encoding.header, task.target)}
+        fresh = fresh_names([*columns, *tasks[0].encoding.inputs, *law.typical.names])
+        names = {name: next(fresh) if name in columns else name for name in law.typical.names}
+        form = substitute(law.typical.form, {old: Symbol(new) for old, new in names.items()})
+        for estimate in (law.typical, *law.estimates.values()):
+            renamed[id(estimate)] = replace(estimate, form=form, names=tuple(names.values()))
+        laws.append(
+            replace(
+                law,
+                typical=renamed[id(law.typical)],
+                estimates={name: renamed[id(estimate)] for name, estimate in law.estimates.items()},
+                trends={names[name]: trend for name, trend in law.trends.items()},
+                unidentified=tuple(names[name] for name in law.unidentified),
+            )
+        )
+    fronts = (
+        replace(front, estimates=tuple(renamed.get(id(each), each) for each in front.estimates))
+        for front in findings.fronts
+    )
+    return replace(findings, fronts=tuple(fronts), laws=tuple(laws))
 
 
 def laws_for(source: str, laws: Sequence[Law]) -> list[Law]:

@@ -4,12 +4,14 @@ import hashlib
 import json
 import math
 import os
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from symtask.api.assessment import Assessment
 from symtask.api.formula import Formula
 from symtask.api.law import Law
 from symtask.api.law_file import estimate_entry, law_entry, read_estimate, read_law, require
@@ -28,13 +30,16 @@ FORMAT, VERSION = "symtask-model", 1
 _SURELY_READABLE = 200
 
 
-def write_model(
-    path: str | os.PathLike[str],
-    models: list[TaskModel],
-    laws: list[Law],
-    settings: dict[str, Any],
-    transfer: Any,
-) -> None:
+class Contents(NamedTuple):
+    models: dict[str, TaskModel]
+    laws: list[Law]
+    settings: dict[str, Any]
+    transfer: Any  # a matrix, or None
+    assessment: Assessment | None
+
+
+def write_model(path: str | os.PathLike[str], contents: Contents) -> None:
+    models, (_, laws, settings, transfer, assessment) = contents.models.values(), contents
     encodings = {id(model.formula.encoding): model.formula.encoding for model in models}
     positions = {key: position for position, key in enumerate(encodings)}
     for formula in (
@@ -49,7 +54,8 @@ def write_model(
         "tables": [_table_entry(encoding) for encoding in encodings.values()],
         "tasks": [_stored_task(model, positions[id(model.formula.encoding)], fitted) for model in models],
         "laws": [law_entry(law) for law in laws],
-        "transfer": transfer and [list(map(_finite, row)) for row in transfer],
+        "transfer": transfer and [list(map(finite, row)) for row in transfer],
+        "test": assessment and test_entry(assessment),
     }
     text = json.dumps(document | {"checksum": checksum(document)}, indent=1, allow_nan=False)
     write_bytes(Path(path), f"{text}\n".encode())
@@ -62,7 +68,8 @@ def checksum(document: dict[str, Any]) -> str:
 
 def _stored_task(model: TaskModel, table: int, laws: dict[int, int]) -> dict[str, Any]:
     """`laws` gives the position of the law that holds an estimate, by the estimate's identity."""
-    entry = task_entry(model) | {"table": table, "ranges": model.ranges, "row_noun": model.row_noun}
+    entry: dict[str, Any] = task_entry(model)
+    entry |= {"table": table, "ranges": model.ranges, "row_noun": model.row_noun}
     for item, estimate in zip(entry["front"], (formula.estimate for formula in model.front), strict=True):
         if id(estimate) in laws:
             item["law"] = laws[id(estimate)]
@@ -79,6 +86,7 @@ def task_entry(model: TaskModel) -> dict[str, Any]:
         "group": model.group and model.group._asdict(),
         "rows": model.rows,
         "outliers": list(model.outliers),
+        "drifts": model.drifts,
         "classes": list(model.formula.classes),
         "link": model.formula.link if model.formula.classes else None,
         "chosen": model.chosen,
@@ -87,8 +95,20 @@ def task_entry(model: TaskModel) -> dict[str, Any]:
 
 
 def formula_entry(formula: Formula) -> dict[str, Any]:
-    scores = {name: _finite(score) for name, score in formula.scores.items()}
-    return {"formula": str(formula), "size": formula.size, "scores": scores}
+    return {"formula": str(formula), "size": formula.size, "scores": _scores_entry(formula.scores)}
+
+
+def test_entry(assessment: Assessment) -> dict[str, Any]:
+    scores = {source: _scores_entry(scores) for source, scores in assessment.scores.items()}
+    return {"rows": assessment.rows, "scores": scores}
+
+
+def _scores_entry(scores: Mapping[str, float]) -> dict[str, float | None]:
+    return {name: finite(score) for name, score in scores.items()}
+
+
+def _scores(entry: dict[str, Any]) -> dict[str, float]:
+    return {name: math.nan if score is None else float(score) for name, score in entry.items()}
 
 
 def _table_entry(encoding: Encoding) -> dict[str, Any]:
@@ -99,12 +119,11 @@ def _table_entry(encoding: Encoding) -> dict[str, Any]:
     return {"header": encoding.header, "columns": columns}
 
 
-def _finite(value: float) -> float | None:
+def finite(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, TaskModel], list[Law], dict[str, Any], Any]:
-    """The models, the laws, the settings and the transfer matrix."""
+def read_model(path: str | os.PathLike[str]) -> Contents:
     content, name = read_bytes(Path(path)), repr(os.fspath(path))
     try:
         document = json.loads(content)
@@ -139,7 +158,14 @@ def read_model(path: str | os.PathLike[str]) -> tuple[dict[str, TaskModel], list
         transfer = document["transfer"]
         if transfer is not None:
             transfer = np.array(transfer, float).reshape(len(models), len(models))
-        return models, laws, dict(document["settings"]), transfer
+        assessment = None
+        if test := document["test"]:
+            scores = {source: _scores(entry) for source, entry in test["scores"].items()}
+            require(all(each["rows"] + each["unpredicted"] >= 0 for each in scores.values()))
+            assessment = Assessment(
+                str(test["rows"]), scores, {name: each.chosen for name, each in models.items()}
+            )
+        return Contents(models, laws, dict(document["settings"]), transfer, assessment)
     except (ValueError, TypeError, LookupError, AttributeError, StopIteration):
         raise InputError(f"{name} is damaged: its contents do not form a model.") from None
 
@@ -160,10 +186,9 @@ def _model(entry: dict[str, Any], encoding: Encoding, laws: list[dict[str, Estim
     for item in entry["front"]:
         program = parse_program(item["formula"], encoding.inputs)
         require(len(program.outputs) == (len(classes) - 1 if classes else 1) and link in LINKS)
-        scores = {name: math.nan if score is None else float(score) for name, score in item["scores"].items()}
         estimate = read_estimate(item["estimate"], encoding.inputs) if "estimate" in item else None
         estimate = laws[item["law"]][entry["name"]] if "law" in item else estimate
-        front.append(Formula(program, encoding, classes, link, scores, estimate))
+        front.append(Formula(program, encoding, classes, link, _scores(item["scores"]), estimate))
     group = Group(**entry["group"]) if entry["group"] else None
     require(all(isinstance(entry[key], str) for key in ("name", "source", "target", "row_noun")))
     require(group is None or (group.column in encoding.header and isinstance(group.label, str)))
@@ -179,4 +204,5 @@ def _model(entry: dict[str, Any], encoding: Encoding, laws: list[dict[str, Estim
         {name: (float(low), float(high)) for name, (low, high) in entry["ranges"].items()},
         tuple(map(int, entry["outliers"])),
         entry["row_noun"],
+        bool(entry["drifts"]),
     )

@@ -15,6 +15,7 @@ from symtask.expressions.operators import DEFAULT_OPERATORS, OPERATORS, SELECTAB
 
 if TYPE_CHECKING:
     from symtask.algorithms.protocol import Algorithm, Settings
+    from symtask.tasks.holdout import Holdout
 
 SHARES = ("auto", "law", "parts", "none")
 LARGEST_SIZE = 1000
@@ -50,6 +51,9 @@ class Options:
         "A law to fit, with constants and with holes to search: "
         "'A*exp(-k*time) + f(dose); 0 < k < 5; common(k); per_task(A)'.",
     )
+    holdout: str | None = option(
+        None, str, "Rows to keep from the search and test on: random, last or groups, or as in 'last 40%'."
+    )
     effort: float | None = option(None, float, "Work to do, as a multiple of the default.")
     time_limit: float | None = option(None, float, "Seconds for the whole fit, instead of an amount of work.")
     algorithm: str | Algorithm = option(DEFAULT_ALGORITHM, str, f"One of {', '.join(ALGORITHMS)}.")
@@ -72,6 +76,7 @@ class Plan:
     threads: int
     verbose: bool
     form: str | None  # `settings` gets it once the columns are known
+    holdout: Holdout | None
 
     def record(self) -> dict[str, Any]:
         """The options that decided the formulas, as plain values."""
@@ -83,6 +88,7 @@ class Plan:
             "share": self.settings.share,
             "loss": self.settings.loss,
             "form": self.form,
+            "holdout": self.holdout and str(self.holdout),
             "effort": self.effort if self.effort < math.inf else None,
             "time_limit": self.time_limit if self.time_limit < math.inf else None,
             "random_state": self.settings.seed,
@@ -92,6 +98,7 @@ class Plan:
 def checked(given: Mapping[str, Any]) -> Plan:
     from symtask.algorithms.protocol import Settings
     from symtask.api.form_text import read_form
+    from symtask.tasks.holdout import read_holdout
 
     for name in given:
         checks.choice("option", name, OPTION_NAMES)
@@ -119,6 +126,7 @@ def checked(given: Mapping[str, Any]) -> Plan:
         threads=_threads(options.n_jobs),
         verbose=bool(options.verbose),
         form=options.form,
+        holdout=None if options.holdout is None else read_holdout(options.holdout),
         algorithm=_algorithm(options.algorithm),
     )
 

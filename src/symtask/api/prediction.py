@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
-from symtask.api.formula import Formula, Route, intervals, routed_outputs
-from symtask.api.law import Law
+from symtask.api.formula import Formula, Route, input_reader, intervals, routed_outputs
+from symtask.api.law import Law, laws_for
 from symtask.api.task_model import TaskModel
 from symtask.arrays import Floats, Integers
 from symtask.errors import counted, listed, warn
 from symtask.tasks.labels import Labels, as_quantity, matched_labels, rows_of_each, warn_unseen
+from symtask.tasks.prepare import quantity_of
 from symtask.tasks.table import Table
+
+Ranges: TypeAlias = dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)
@@ -21,7 +25,21 @@ class Predictor:
     """The models of one task as it was given: one, or one for each of its groups."""
 
     models: Sequence[TaskModel]
-    law: Law | None = None  # for groups that were never seen
+    laws: Sequence[Law]
+
+    @cached_property
+    def new_group_law(self) -> Law | None:
+        first = self.models[0]
+        return next(iter(laws_for(first.source, self.laws)), None) if first.group else None
+
+    @cached_property
+    def _ranges(self) -> dict[str, Ranges]:
+        """By task. A law has seen the rows of all its tasks."""
+        ranges = {model.name: model.ranges for model in self.models}
+        for law in self.laws:
+            if members := ranges.keys() & set(law.members):
+                ranges |= dict.fromkeys(members, _joint_ranges(law))
+        return ranges
 
     @property
     def example(self) -> Formula:
@@ -32,20 +50,20 @@ class Predictor:
         """Which formula predicts which rows. A row in no route has no prediction."""
         groups = [model.group for model in self.models if model.group]
         if not groups:
-            return [Route(self.example, np.arange(table.rows))]
+            return [Route(self.example, np.arange(table.rows), self._ranges[self.models[0].name])]
         column = groups[0].column
         positions, new = matched_labels(
             [group.label for group in groups], column, self.example.encoding.cells(table, column)
         )
         known = zip(self.models, rows_of_each(positions, len(groups)), strict=True)
-        routes = [Route(model.formula, rows) for model, rows in known if len(rows)]
-        if new.values and self.law:
+        routes = [Route(model.formula, rows, self._ranges[model.name]) for model, rows in known if len(rows)]
+        if new.values and self.new_group_law:
             warn(
                 f"Column {column!r} has {counted(len(new.values), 'group')} not seen in training, "
                 f"{listed(new.values)}; their rows are predicted from the typical constants of the law. "
                 "A few measurements would let calibrate fit their own."
             )
-            routes += self._new_groups(self.law, table, column, new)
+            routes += self._new_groups(self.new_group_law, table, column, new)
         else:
             warn_unseen(column, new)
         return routes
@@ -56,6 +74,7 @@ class Predictor:
         quantities = np.array([as_quantity(label) for label in new.values], float)[new.codes]
         lines = [quantities if name == column else encoding.values(table, [name])[0] for name in names]
         covariates = np.reshape(lines, (len(names), table.rows)).T[rows]
+        ranges = _joint_ranges(law)
         complete = ~np.isnan(covariates).any(axis=1)
         distinct, codes = np.unique(covariates[complete], axis=0, return_inverse=True)
         for values, part in zip(distinct, rows_of_each(codes.ravel(), len(distinct)), strict=True):
@@ -63,7 +82,7 @@ class Predictor:
                 estimate = law.shared.for_new_group(dict(zip(names, values, strict=True)))
             if np.isfinite(estimate.values).all():
                 formula = Formula(estimate.program, encoding, estimate=estimate)
-                yield Route(formula, rows[complete][part])
+                yield Route(formula, rows[complete][part], ranges, dict(zip(names, values, strict=True)))
 
     def outputs(self, table: Table) -> Floats:
         return routed_outputs(self.example, self.routes(table), table)
@@ -73,3 +92,29 @@ class Predictor:
 
     def intervals(self, table: Table, level: float) -> pd.DataFrame:
         return intervals(self.example, self.routes(table), table, level)
+
+
+def _joint_ranges(law: Law) -> Ranges:
+    """With the range of the groups' labels, if they are quantities."""
+    models = [law.models[name] for name in law.estimates]
+    ends: dict[str, list[float]] = {}
+    for model in models:
+        for name, pair in model.ranges.items():
+            ends.setdefault(name, []).extend(pair)
+        if label := quantity_of(model.group):
+            ends.setdefault(label[0], []).append(label[1])
+    return {name: (min(values), max(values)) for name, values in ends.items()}
+
+
+def outside_inputs(example: Formula, routes: Sequence[Route], table: Table) -> Any:
+    """For each row, the names of what its formula reads beyond the training range, or ""."""
+    read, found = input_reader(example, routes, table), np.full(table.rows, "", object)
+    for formula, rows, ranges, covariates in routes:
+        lines = dict(zip(formula.program.inputs, read(formula.program, rows), strict=True))
+        for name, values in (
+            lines | {name: np.full(len(rows), value) for name, value in covariates.items()}
+        ).items():
+            low, high = ranges.get(name, (-np.inf, np.inf))
+            beyond = rows[(values < low) | (values > high)]
+            found[beyond] = [f"{before}, {name}" if before else name for before in found[beyond]]
+    return found

@@ -1,25 +1,37 @@
 """What a search returns."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from symtask import checks
 from symtask.algorithms.protocol import Findings
+from symtask.api.assessment import Assessment, assess
 from symtask.api.calibration import calibrated
+from symtask.api.exports import exported
 from symtask.api.formula import indexed_like
-from symtask.api.law import Law, laws_for
-from symtask.api.model_file import read_model, write_model
-from symtask.api.prediction import Predictor
-from symtask.api.summary import summary
-from symtask.api.task_model import TaskModel
+from symtask.api.law import Law, with_distinct_names
+from symtask.api.layout import as_text
+from symtask.api.model_file import Contents, read_model, write_model
+from symtask.api.prediction import Predictor, outside_inputs
+from symtask.api.summary import sections
+from symtask.api.task_model import TaskModel, task_model
 from symtask.errors import suggestion
+from symtask.files.disk import write_bytes
 from symtask.tasks.labels import label_text
+from symtask.tasks.prepare import Prepared
 from symtask.tasks.table import as_table
-from symtask.tasks.task import Task
+from symtask.tasks.task import Task, as_tasks
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Names: TypeAlias = Sequence[str] | str | None
 
 
 @dataclass(eq=False, repr=False)
@@ -33,6 +45,7 @@ class Result(Mapping[str, TaskModel]):
     history: pd.DataFrame = field(default_factory=pd.DataFrame)
     seconds: float = 0.0
     interrupted: bool = False
+    _assessment: Assessment | None = None
 
     def __getitem__(self, name: object) -> TaskModel:
         """A group that the table calls 7 is found as 7 or as "7"."""
@@ -48,7 +61,24 @@ class Result(Mapping[str, TaskModel]):
         return len(self.models)
 
     def __repr__(self) -> str:
-        return summary(list(self.values()))
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from symtask.report.page import notebook_view
+
+        return notebook_view(self)
+
+    def summary(self, tasks: Names = None, full: bool = False) -> str:
+        """What `print` shows. Unless `full`, a table of many tasks is cut short."""
+        return as_text(sections(self.select(tasks), self.laws, self.assessment), full)
+
+    def select(self, tasks: Names = None) -> list[TaskModel]:
+        """The named tasks' models, or all. A target's name stands for all its groups."""
+        sources, found = self.sources, dict[str, TaskModel]()
+        for name in [tasks] if isinstance(tasks, str) else tasks or self:
+            models = sources[name] if name in sources and name not in self.models else [self[name]]
+            found |= {model.name: model for model in models}
+        return list(found.values())
 
     @property
     def sources(self) -> dict[str, list[TaskModel]]:
@@ -60,12 +90,7 @@ class Result(Mapping[str, TaskModel]):
 
     @property
     def predictors(self) -> dict[str, Predictor]:
-        return {
-            source: Predictor(
-                models, next(iter(laws_for(source, self.laws)), None) if models[0].group else None
-            )
-            for source, models in self.sources.items()
-        }
+        return {source: Predictor(models, self.laws) for source, models in self.sources.items()}
 
     def predict(self, X: Any, interval: float | None = None) -> pd.DataFrame:
         """A column for each task as it was given. With a group column, each row gets its group's formula.
@@ -87,6 +112,33 @@ class Result(Mapping[str, TaskModel]):
         ]
         return indexed_like(X, pd.concat(parts, axis=1))
 
+    def outside(self, X: Any) -> pd.DataFrame:
+        """Shaped like `predict(X)`: the inputs that a prediction reads beyond their training range."""
+        table = as_table(X)
+        columns = {
+            name: outside_inputs(each.example, each.routes(table), table)
+            for name, each in self.predictors.items()
+        }
+        return indexed_like(X, pd.DataFrame(columns))
+
+    def test(self, tasks: Task | Iterable[Task], rows: str = "separate rows") -> pd.DataFrame:
+        """Score new rows of tasks of the same names, and keep the errors as `test_errors`."""
+        predictors, scores = self.predictors, {}
+        for task in as_tasks(tasks):
+            scores[task.name] = assess(predictors[checks.choice("task", task.name, [*predictors])], task)
+        self._assessment = Assessment(rows, scores, {name: model.chosen for name, model in self.items()})
+        return pd.DataFrame.from_dict(scores, "index")
+
+    @property
+    def assessment(self) -> Assessment | None:
+        """The last test, unless other formulas have been chosen since."""
+        last = self._assessment
+        return last if last and all(self[name].chosen == k for name, k in last.chosen.items()) else None
+
+    @property
+    def test_errors(self) -> pd.DataFrame | None:
+        return pd.DataFrame.from_dict(self.assessment.scores, "index") if self.assessment else None
+
     def calibrate(self, task: Task) -> "TaskModel | Result":
         """Add new groups, fitting only a law's per-task constants. Returns the one's model, or theirs.
 
@@ -99,23 +151,44 @@ class Result(Mapping[str, TaskModel]):
             self.transfer = _transfer_table(
                 self.transfer.reindex(index=[*self], columns=[*self]).fillna(0.0), self
             )
+        self._assessment = None  # its rows may be those of these groups
         added = {guest.model.name: guest.model for guest in guests}
         return guests[0].model if len(guests) == 1 else Result(added, self.settings)
+
+    def code(self, language: str = "python", tasks: Names = None) -> str:
+        """The laws and all the tasks' formulas in "python", "c", "excel", "latex" or "sympy"."""
+        return exported(self.select(tasks), self.laws, language)
+
+    def plot(self, kind: str = "fits", tasks: Names = None) -> "Figure":
+        """A Matplotlib figure of the "fits", the "residuals", the "front" or the "transfer"."""
+        from symtask.report.figures import pyplot_figure
+
+        return pyplot_figure(self, kind, self.select(tasks))
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Write one HTML file that needs no network: formulas, constants, plots and settings."""
+        from symtask.report.page import report_page
+
+        write_bytes(Path(path), report_page(self).encode())
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the models as JSON. A file that is already there is replaced whole or not at all."""
         transfer = None if self.transfer is None else self.transfer.to_numpy().tolist()
-        write_model(path, list(self.values()), self.laws, self.settings, transfer)
+        write_model(path, Contents(self.models, self.laws, self.settings, transfer, self.assessment))
 
 
 def load(path: str | os.PathLike[str]) -> Result:
     """Read a result that `Result.save` or `symtask fit -o` wrote."""
-    models, laws, settings, transfer = read_model(path)
-    return Result(models, settings, _transfer_table(transfer, models), laws)
+    models, laws, settings, transfer, assessment = read_model(path)
+    return Result(models, settings, _transfer_table(transfer, models), laws, _assessment=assessment)
 
 
-def assembled(models: list[TaskModel], findings: Findings, settings: dict[str, Any]) -> Result:
-    named = {model.name: model for model in models}
+def assembled(prepared: Sequence[Prepared], findings: Findings, settings: dict[str, Any]) -> Result:
+    findings = with_distinct_names(findings, prepared)
+    named = {
+        task.dataset.name: task_model(task, front)
+        for task, front in zip(prepared, findings.fronts, strict=True)
+    }
     laws = [Law(shared, named) for shared in findings.laws]
     history = pd.DataFrame(dict(findings.history))
     return Result(named, settings, _transfer_table(findings.transfer, named), laws, history)

@@ -1,44 +1,72 @@
-"""How well a formula fits the rows that it was trained on."""
+"""How well predictions fit their targets. `shares` are the rows' weights, and add up to 1."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from symtask.api.links import class_positions, probabilities
+from symtask.api.links import probabilities
 from symtask.arrays import Floats, Integers
 from symtask.expressions.program import Program
 from symtask.tasks.dataset import Dataset
 
+DRIFT_BLOCKS, LEAST_DRIFT_ROWS = 10, 100
+# Blocks of rows must differ this many times more than by chance, and explain this share of the squared error.
+LEAST_DRIFT_RATIO, LEAST_DRIFT = 8.0, 0.1
+NEGLIGIBLE_ERROR = 0.02  # of the target's spread
 
-class Scorer:
-    def __init__(self, dataset: Dataset, link: str, outliers: Integers) -> None:
-        if len(outliers):
-            kept = np.delete(np.arange(dataset.rows), outliers)
-            columns, target, weights = dataset.columns[:, kept], dataset.target[kept], dataset.weights[kept]
-            dataset = replace(dataset, columns=columns, target=target, weights=weights, sigma=None)
-        self.dataset, self.link = dataset, link
-        self.lines = {name: line for line, name in enumerate(dataset.inputs)}
-        self.shares = dataset.weights / dataset.weights.sum()
-        centred = dataset.target - dataset.target[0]  # a constant target then has a spread of exactly 0
-        self.spread = self._root_mean_square(centred - self.shares @ centred)
 
-    def __call__(self, program: Program) -> dict[str, float]:
-        target = self.dataset.target
-        outputs = program.evaluate(self.dataset.columns[[self.lines[name] for name in program.inputs]])
-        with np.errstate(all="ignore"):
-            if not self.dataset.classes:
-                rmse = self._root_mean_square(outputs[0] - target)
-                ratio = rmse / self.spread if self.spread else float(rmse > 0)
-                return {"rmse": rmse, "r2": 1 - ratio * ratio}
-            scores = {"error_rate": float(self.shares @ (class_positions(self.link, outputs) != target))}
-            if self.link == "logit":
-                right = probabilities(self.link, outputs)[target.astype(np.int64), np.arange(len(target))]
-                scores["log_loss"] = float(self.shares @ -np.log(np.maximum(right, np.finfo(float).tiny)))
-            return scores
+def without_rows(dataset: Dataset, rows: Integers) -> Dataset:
+    return dataset.subset(np.delete(np.arange(dataset.rows), rows)) if len(rows) else dataset
 
-    def _root_mean_square(self, values: Floats) -> float:
-        largest = float(np.abs(values).max())  # dividing by it keeps squares from overflowing
-        if not 0 < largest < math.inf:
-            return largest
-        return largest * math.sqrt(self.shares @ np.square(values / largest))
+
+def outputs_on(dataset: Dataset, program: Program) -> Floats:
+    return program.evaluate(dataset.columns[[dataset.inputs.index(name) for name in program.inputs]])
+
+
+def training_scores(dataset: Dataset, program: Program, link: str) -> dict[str, float]:
+    outputs, shares = outputs_on(dataset, program), dataset.weights / dataset.weights.sum()
+    if not dataset.classes:
+        return regression_scores(dataset.target, outputs[0], shares)
+    with np.errstate(all="ignore"):
+        scores = class_scores(dataset.target, probabilities(link, outputs), shares)
+    return scores if link == "logit" else {"error_rate": scores["error_rate"]}
+
+
+@np.errstate(all="ignore")
+def regression_scores(target: Floats, predictions: Floats, shares: Floats) -> dict[str, float]:
+    centred = target - target[0]  # a constant target then has a spread of exactly 0
+    spread = _root_mean_square(centred - shares @ centred, shares)
+    rmse = _root_mean_square(predictions - target, shares)
+    ratio = rmse / spread if spread else float(rmse > 0)
+    return {"rmse": rmse, "r2": 1 - ratio * ratio}
+
+
+def class_scores(target: Floats, chances: Floats, shares: Floats) -> dict[str, float]:
+    """`chances` is (classes, rows). A target of -1 is a class that training did not have."""
+    right = np.where(target < 0, 0.0, chances[target.astype(np.int64), np.arange(len(target))])
+    return {
+        "error_rate": float(shares @ (chances.argmax(axis=0) != target)),
+        "log_loss": float(shares @ -np.log(np.maximum(right, np.finfo(float).tiny))),
+    }
+
+
+def _root_mean_square(values: Floats, shares: Floats) -> float:
+    largest = float(np.abs(values).max())  # dividing by it keeps squares from overflowing
+    if not 0 < largest < math.inf:
+        return largest
+    return largest * math.sqrt(shares @ np.square(values / largest))
+
+
+@np.errstate(all="ignore")
+def drifts(dataset: Dataset, program: Program) -> bool:
+    """Whether a clear share of the squared error goes with the order of the rows."""
+    if dataset.classes or dataset.rows < LEAST_DRIFT_ROWS:
+        return False
+    residuals = (dataset.target - outputs_on(dataset, program)[0]) / np.std(dataset.target)
+    residuals -= residuals.mean()
+    total = float(residuals @ residuals)
+    if not NEGLIGIBLE_ERROR**2 * dataset.rows < total < math.inf:
+        return False
+    share = sum(len(block) * block.mean() ** 2 for block in np.array_split(residuals, DRIFT_BLOCKS)) / total
+    chance = (1 - share) * (DRIFT_BLOCKS - 1) / (dataset.rows - DRIFT_BLOCKS)
+    return bool(share > max(LEAST_DRIFT, LEAST_DRIFT_RATIO * chance))

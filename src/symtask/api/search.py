@@ -1,41 +1,51 @@
 """The way in: from tasks and options to a result."""
 
 import sys
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from symtask.api.description import description
 from symtask.api.form_text import form_for
 from symtask.api.loop import Interruption, run_epochs
 from symtask.api.options import checked
 from symtask.api.result import Result, assembled
-from symtask.api.summary import description, outlier_notes
-from symtask.api.task_model import task_model
-from symtask.errors import warn
+from symtask.api.summary import outlier_notes
+from symtask.errors import SymtaskWarning, warn
 from symtask.jit import clock
+from symtask.tasks.holdout import split
 from symtask.tasks.prepare import prepare
-from symtask.tasks.task import Task
+from symtask.tasks.task import Task, as_tasks
 
 
 def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
     """Find formulas for all the tasks in one search.
 
-    The options are `operators`, `max_size`, `share`, `loss`, `form`, `effort`, `time_limit`, `algorithm`,
-    `n_jobs`, `random_state` and `verbose`. Ctrl-C ends the search early and keeps the best formulas so far.
+    The options are `operators`, `max_size`, `share`, `loss`, `form`, `holdout`, `effort`, `time_limit`,
+    `algorithm`, `n_jobs`, `random_state` and `verbose`.
+    Ctrl-C ends the search early and keeps the best formulas so far.
     """
     plan = checked(options)
     began = clock()
-    prepared = prepare(list(tasks) if isinstance(tasks, Iterable) else [tasks])
+    tasks = as_tasks(tasks)
+    prepared, held_out = prepare(tasks), list[Task]()
+    if plan.holdout:
+        prepared, held_out = split(plan.holdout, tasks, prepared, plan.settings.seed)
     if plan.form is not None:
         plan = replace(plan, settings=replace(plan.settings, form=form_for(plan.form, prepared)))
     if plan.verbose:
         print(description(prepared), file=sys.stderr)
     with Interruption() as stop:
         findings = run_epochs(plan, [each.dataset for each in prepared], began + plan.time_limit, stop)
-        models = [task_model(task, front) for task, front in zip(prepared, findings.fronts, strict=True)]
-        result = assembled(models, findings, plan.record())
+        result = assembled(prepared, findings, plan.record())
     result.seconds, result.interrupted = clock() - began, stop.requested
-    for note in outlier_notes(models):
+    if plan.holdout:
+        with warnings.catch_warnings(
+            action="ignore", category=SymtaskWarning
+        ):  # the summary counts those rows
+            result.test(held_out, plan.holdout.description)
+    for note in outlier_notes(result.select()):
         warn(note)
     if stop.requested:
         warn("The search was interrupted; these are the best formulas so far.")

@@ -1,63 +1,87 @@
-"""Results as plain text. A formula ends its line and is never wrapped, so that it can be copied."""
+"""What people read of a result, whether as text or on a page: laws, formulas, then test errors."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from rich.cells import cell_len
-
-from symtask.api.formula import Formula
+from symtask.api.assessment import Assessment
+from symtask.api.intermediates import common_definitions, without
+from symtask.api.law import Law, laws_for
+from symtask.api.law_summary import law_sections, new_group_section
+from symtask.api.layout import MEASURES, Equation, Listing, Section, measures_of, score_text
 from symtask.api.links import THRESHOLD
-from symtask.api.task_model import TaskModel
+from symtask.api.task_model import TaskModel, name_heading
 from symtask.errors import counted, listed
-from symtask.expressions.text import printable
-from symtask.tasks.encoding import Column
-from symtask.tasks.prepare import Prepared
-
-_HEADINGS = {"rmse": "RMSE", "r2": "R2", "error_rate": "error rate", "log_loss": "log loss"}
+from symtask.expressions.program import Program
 
 
-def summary(models: Sequence[TaskModel]) -> str:
-    """The chosen formula of each task."""
-    group = models[0].group
-    title = (
-        group.column
-        if group and all(model.group and model.group.label == model.name for model in models)
-        else "task"
-    )
-    rows = [([printable(model.name), f"{model.rows:,}"], model.formula) for model in models]
-    return "\n".join([_table([printable(title), "rows"], rows), *_legend(models)])
+def sections(models: Sequence[TaskModel], laws: Sequence[Law], tested: Assessment | None) -> list[Section]:
+    named, sources = {model.name: model for model in models}, dict.fromkeys(model.source for model in models)
+    found = list(law_sections(laws, named))
+    followers = {name for law in laws for name in law.members}
+    if others := [model for model in models if model.name not in followers]:
+        found.append(_formulas(others, "Formulas of their own:" if found else ""))
+    spare = (law for source in sources for law in laws_for(source, laws)[:1] if not law.members)
+    found[-1] = found[-1]._replace(notes=[*found[-1].notes, *_legend(models)])
+    found += map(new_group_section, dict.fromkeys(spare))
+    return found + ([_test_section(tested, list(sources))] if tested else [])
 
 
-def front_summary(model: TaskModel) -> str:
-    """All of one task's formulas."""
-    rows = [(["chosen" if k == model.chosen else ""], formula) for k, formula in enumerate(model.front)]
-    return "\n".join([_table([printable(model.name)], rows), *_legend([model])])
-
-
-def _table(headings: list[str], rows: Sequence[tuple[list[str], Formula]]) -> str:
-    measures = [name for name in _HEADINGS if any(name in formula.scores for _, formula in rows)]
-    cells = [[*headings, "size", *(_HEADINGS[name] for name in measures)]]
-    cells += [
-        [*lead, str(formula.size), *(_score(formula, name) for name in measures)] for lead, formula in rows
+def _formulas(models: Sequence[TaskModel], title: str) -> Section:
+    formulas = [model.formula for model in models]
+    common, measures = common_definitions(formula.program for formula in formulas), measures_of(formulas)
+    rows = [
+        [
+            model.name,
+            f"{model.rows:,}",
+            str(formula.size),
+            *(score_text(formula.scores, name) for name in measures),
+        ]
+        for model, formula in zip(models, formulas, strict=True)
     ]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    lines = []
-    for row, text in zip(cells, ["formula", *(str(formula) for _, formula in rows)], strict=True):
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        lead = "  ".join(
-            [row[0] + gaps[0], *(gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True)), ""]
-        )
-        lines.append(lead + text.replace("\n", "\n" + " " * cell_len(lead)))
-    return "\n".join(lines)
+    headings = [name_heading(models), "rows", "size", *(MEASURES[name] for name in measures)]
+    listing = Listing(headings, rows, [without(formula.program, common) for formula in formulas])
+    equations = [Equation(name, Program((expr,))) for name, expr in common.items()]
+    return Section(title or "Parts that several formulas use:" * bool(common), equations, listing)
 
 
-def _score(formula: Formula, name: str) -> str:
-    if name not in formula.scores:
-        return ""
-    score = formula.scores[name]
-    return f"{score:.4g}" if name == "rmse" or abs(score) > 100 else f"{round(score, 4) + 0.0:.4f}"
+def front_section(model: TaskModel) -> Section:
+    """All of one task's formulas."""
+    measures = measures_of(model.front)
+    rows = [
+        [
+            "chosen" * (k == model.chosen),
+            str(formula.size),
+            *(score_text(formula.scores, name) for name in measures),
+        ]
+        for k, formula in enumerate(model.front)
+    ]
+    headings = [model.name, "size", *(MEASURES[name] for name in measures)]
+    return Section(
+        listing=Listing(headings, rows, [formula.program for formula in model.front]), notes=_legend([model])
+    )
 
 
-def _legend(models: Sequence[TaskModel]) -> Iterable[str]:
+def _test_section(tested: Assessment, sources: Sequence[str]) -> Section:
+    found = {source: tested.scores[source] for source in sources if source in tested.scores}
+    headings = {
+        prefix + name: f"{prefix.replace('_', ' ')}{heading}"
+        for prefix in ("", "linear_")
+        for name, heading in MEASURES.items()
+    }
+    names = [name for name in headings if any(name in scores for scores in found.values())]
+    rows = [
+        [source, f"{scores['rows']:,.0f}", *(score_text(scores, name) for name in names)]
+        for source, scores in found.items()
+    ]
+    notes = [
+        f"No prediction, so no score, for {counted(int(scores['unpredicted']), 'row')} of {source!r}."
+        for source, scores in found.items()
+        if scores["unpredicted"]
+    ]
+    listing = Listing(["task", "rows", *(headings[name] for name in names)], rows)
+    return Section(f"Test errors on {tested.rows}, which the model has not seen:", (), listing, notes)
+
+
+def _legend(models: Sequence[TaskModel]) -> list[str]:
     lines = []
     for model in models:
         formula = model.formula
@@ -72,7 +96,13 @@ def _legend(models: Sequence[TaskModel]) -> Iterable[str]:
         elif formula.classes:
             first, *others = formula.classes
             lines.append(f"{model.source!r} has the log odds of {listed(others, 100)} against {first!r}.")
-    return dict.fromkeys([*lines, *outlier_notes(models), "Errors are on the training rows."])
+    lines += [*outlier_notes(models), "Errors are on the training rows."]
+    if drifting := [model.name for model in models if model.drifts]:
+        lines.append(
+            f"The residuals of {listed(drifting)} drift with row order, so errors on later rows may be "
+            "much larger; the holdout 'last' measures them."
+        )
+    return list(dict.fromkeys(lines))
 
 
 def outlier_notes(models: Sequence[TaskModel]) -> list[str]:
@@ -81,29 +111,7 @@ def outlier_notes(models: Sequence[TaskModel]) -> list[str]:
         if model.outliers:
             rows.setdefault((model.source, model.row_noun), []).extend(model.outliers)
     return [
-        f"Set aside {noun}{'s' * (len(numbers) > 1)} {listed(sorted(numbers), 20)} of {source!r} as far from "
-        "all the others, and left out of the scores; the loss 'squared' keeps every row."
+        f"Set aside {noun}{'s' * (len(numbers) > 1)} {listed(sorted(numbers), 20)} of {source!r} as gross "
+        "errors, in the fit and in its scores; the loss 'squared' keeps every row."
         for (source, noun), numbers in rows.items()
     ]
-
-
-def description(prepared: Sequence[Prepared]) -> str:
-    """What a search is about to use."""
-    sources: dict[str, list[Prepared]] = {}
-    for each in prepared:
-        sources.setdefault(each.source, []).append(each)
-    alike: dict[str, list[str]] = {}
-    for source, parts in sources.items():
-        first, rows = parts[0], counted(sum(part.dataset.rows for part in parts), "row")
-        columns = [_column_text(column) for column in first.encoding.columns]
-        inputs = ", ".join(columns[:10]) + (f" and {len(columns) - 10:,} more" if len(columns) > 10 else "")
-        classes = f" ({counted(len(first.dataset.classes), 'class')})" if first.dataset.classes else ""
-        groups = f" in {counted(len(parts), 'group')} of {first.group.column!r}" if first.group else ""
-        alike.setdefault(f"{classes} from {inputs}, on {rows}{groups}", []).append(source)
-    lines = [f"Fitting {listed(names)}{rest}." for rest, names in alike.items()]
-    return "\n".join(lines if len(lines) <= 6 else [*lines[:5], f"Fitting {len(sources):,} targets in all."])
-
-
-def _column_text(column: Column) -> str:
-    detail = counted(len(column.levels), "label") if column.levels else column.meaning
-    return repr(column.name) + (f" ({detail})" if detail else "")

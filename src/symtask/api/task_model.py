@@ -1,5 +1,6 @@
 """One task's formulas."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any
@@ -8,14 +9,15 @@ import numpy as np
 
 from symtask.algorithms.protocol import Front
 from symtask.api.formula import Formula
-from symtask.api.scores import Scorer
+from symtask.api.scores import drifts, training_scores, without_rows
 from symtask.arrays import Floats
 from symtask.errors import InputError
+from symtask.tasks.dataset import Dataset
 from symtask.tasks.inputs import Group
 from symtask.tasks.prepare import Prepared
 
 
-@dataclass
+@dataclass(repr=False)
 class TaskModel:
     """One task's formulas, from simplest to most accurate, and the one that predicts."""
 
@@ -30,6 +32,13 @@ class TaskModel:
     # The rows that were set aside as gross errors: a file's row numbers, or a table's counted from 1.
     outliers: tuple[int, ...] = ()
     row_noun: str = "data row"
+    drifts: bool = False  # whether the residuals go with the order of the rows
+    # The training rows and the outliers, for plots and for the linear model of a test. They are not saved.
+    data: Dataset | None = field(default=None, compare=False)
+    set_aside: Dataset | None = field(default=None, compare=False)
+
+    def __repr__(self) -> str:
+        return f"TaskModel({self.name!r}, {str(self.formula)!r})"
 
     @property
     def formula(self) -> Formula:
@@ -56,11 +65,20 @@ class TaskModel:
         return self.formula.predict_proba(X)
 
 
+def name_heading(models: Sequence[TaskModel]) -> str:
+    """What the models' names are: labels of a group column, or tasks."""
+    group = models[0].group
+    by_label = all(model.group and model.group.label == model.name for model in models)
+    return group.column if group and by_label else "task"
+
+
 def task_model(task: Prepared, front: Front) -> TaskModel:
     dataset, outliers = task.dataset, np.array(front.outliers, np.int64)
-    score, link = Scorer(dataset, front.link, outliers), front.link if dataset.classes else "logit"
+    scored, link = without_rows(dataset, outliers), front.link if dataset.classes else "logit"
     formulas = tuple(
-        Formula(program, task.encoding, dataset.classes, link, score(program), estimate)
+        Formula(
+            program, task.encoding, dataset.classes, link, training_scores(scored, program, link), estimate
+        )
         for program, estimate in zip_longest(front.programs, front.estimates)
     )
     ends = zip(dataset.columns.min(axis=1).tolist(), dataset.columns.max(axis=1).tolist(), strict=True)
@@ -75,4 +93,7 @@ def task_model(task: Prepared, front: Front) -> TaskModel:
         ranges=dict(zip(dataset.inputs, ends, strict=True)),
         outliers=tuple(sorted(task.rows.numbers[outliers].tolist())),
         row_noun=task.rows.noun,
+        drifts=drifts(scored, front.programs[front.chosen]),
+        data=scored,
+        set_aside=dataset.subset(outliers) if len(outliers) else None,
     )

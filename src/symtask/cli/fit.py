@@ -1,13 +1,15 @@
 """`symtask fit`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from symtask.api.options import Options, checked
-from symtask.cli.flags import AsJson, FileFlags, Quiet, WholeFront, with_flags
+from symtask.cli.flags import AllRows, AsJson, FileFlags, Quiet, Sigma, Weight, WholeFront, with_flags
 from symtask.cli.terminal import plain_warnings, say
+from symtask.errors import InputError, listed
 
 Columns = list[str] | None
 
@@ -24,11 +26,21 @@ def fit(
     ] = None,
     ignore: Annotated[Columns, typer.Option(help="A column that is no input. May be repeated.")] = None,
     categories: Annotated[Columns, typer.Option(help="An input or target whose numbers are labels.")] = None,
-    weight: Annotated[str | None, typer.Option(help="A column of row weights; 2 counts a row twice.")] = None,
+    auxiliary: Annotated[
+        Columns, typer.Option(help="A further target that is there to help the others.")
+    ] = None,
+    weight: Weight = None,
+    sigma: Sigma = None,
+    balanced: Annotated[bool, typer.Option("--balanced", help="Make all classes matter equally.")] = False,
+    test: Annotated[
+        list[Path] | None, typer.Option(help="A file of rows to test on; one for each FILE.")
+    ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Save the model here, as JSON.")
     ] = None,
+    report: Annotated[Path | None, typer.Option(help="Write an HTML page of formulas and plots.")] = None,
     front: WholeFront = False,
+    full: AllRows = False,
     as_json: AsJson = False,
     quiet: Quiet = False,
     options: Options,
@@ -40,22 +52,36 @@ def fit(
     """
     from symtask.api.search import search
     from symtask.cli.printing import print_json, print_tables
-    from symtask.cli.roles import Roles, tasks_in
+    from symtask.cli.roles import Roles, check_form, tasks_in, test_tasks_in
     from symtask.files.disk import check_output
 
     options.verbose = not quiet
     checked(vars(options))
-    if output:
-        check_output(output, files)
-    roles = Roles(target, group, weight, ignore or [], categories or [])
+    for path in filter(None, (output, report)):
+        check_output(path, [*files, *(test or ())])
+    if output and report and output.resolve() == report.resolve():
+        raise InputError("-o and --report name the same file.")
+    if test and options.holdout:
+        raise InputError("--test and --holdout are two ways to test; use one of them.")
+    roles = Roles(
+        target, auxiliary or [], group, weight, sigma or [], ignore or [], categories or [], balanced
+    )
+    check_form(options.form, roles)
     with plain_warnings() as notes:
-        result = search(tasks_in(files, roles, file_flags.reading(), quiet), **vars(options))
-    try:
-        if output:
-            result.save(output)
-    finally:  # a full disk must not cost the formulas too
-        models = list(result.values())
-        print_json(result, models, notes) if as_json else print_tables(models, front)
+        tasks = tasks_in(files, roles, file_flags.reading(), quiet)
+        tests = test_tasks_in(test, files, tasks, roles, file_flags.reading(), quiet) if test else []
+        result = search(tasks, **vars(options))
+        with ExitStack() as steps:  # run last to first, and a failure of one does not cost the others
+            if report:
+                steps.callback(result.report, report)
+            if as_json:
+                steps.callback(print_json, result, None, notes)
+            else:
+                steps.callback(print_tables, result, None, front, full)
+            if output:
+                steps.callback(result.save, output)
+            if test:
+                result.test(tests, f"the rows of {listed(map(str, test))}")
     if not quiet:
         saved = f"Saved the model to {str(output)!r}." if output else "Add -o model.json to save the model."
         say(f"Searched for {result.seconds:.1f} s. {saved}")

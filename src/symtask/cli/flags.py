@@ -24,6 +24,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")
 WholeFront = Annotated[
     bool, typer.Option("--front", help="Print every formula, from simplest to most accurate.")
 ]
+AllRows = Annotated[bool, typer.Option("--all", help="Print every task, however many there are.")]
+Weight = Annotated[str | None, typer.Option(help="A column of row weights; 2 counts a row twice.")]
+Sigma = Annotated[list[str] | None, typer.Option(help="A column of measurement errors; one for each target.")]
 TaskNames = Annotated[
     list[str] | None, typer.Option("--task", help="Only this task or group. May be repeated.")
 ]

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from symtask.cli.calibrate import calibrate
 from symtask.cli.demo import demo
 from symtask.cli.fit import fit
 from symtask.cli.predict import predict
@@ -19,6 +20,7 @@ app = typer.Typer(
 )
 app.command()(fit)
 app.command()(predict)
+app.command()(calibrate)
 app.command()(show)
 app.command()(choose)
 app.command()(reproduce)

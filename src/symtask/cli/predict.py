@@ -19,6 +19,13 @@ def predict(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A .csv, .tsv, .xlsx or .parquet file.")
     ] = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(help="Add bounds that hold a new observation with this chance, such as 0.95."),
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Add each class's probability.")
+    ] = False,
     task: TaskNames = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
@@ -29,7 +36,8 @@ def predict(
     Writes the table's own rows and columns, plus TARGET_predicted for each target.
     """
     from symtask.api.result import load
-    from symtask.cli.predictions import columns_read, predictions, records_json
+    from symtask.cli.new_rows import columns_read
+    from symtask.cli.predictions import predictions, records_json
     from symtask.cli.printing import selected
     from symtask.files.disk import check_output, write_bytes
     from symtask.files.reading import read_sheet
@@ -45,7 +53,7 @@ def predict(
     sheet = read_sheet(file, columns_read(models), file_flags.reading())
     if not quiet:
         say(sheet.description)
-    added = predictions(result, task, sheet)
+    added = predictions(result, task, sheet, interval, probabilities)
     if as_json:
         print(records_json(sheet, added))
     elif output:

@@ -1,54 +1,79 @@
 """The columns that `symtask predict` adds to a user's table."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
+from symtask.api.formula import intervals, routed_outputs
+from symtask.api.prediction import Predictor, outside_inputs
 from symtask.api.result import Result
-from symtask.api.task_model import TaskModel
-from symtask.errors import InputError
+from symtask.cli.new_rows import typed_table
+from symtask.errors import InputError, counted, warn
 from symtask.files.reading import Sheet
 from symtask.tasks.notation import TEXT
-from symtask.tasks.table import Table, column_named
 
 
-def columns_read(models: Sequence[TaskModel]) -> set[str]:
-    return {name for model in models for name in (*model.formula.encoding.header, model.target)}
-
-
-def predictions(result: Result, names: Sequence[str] | None, sheet: Sheet) -> pd.DataFrame:
-    """A column for each target. A group that is asked for by name has its formula applied to every row."""
-    sources = result.sources
-    chosen = {name: sources.get(name) or [result[name]] for name in names or sources}
-    sharing = Counter(models[0].target for models in chosen.values())
+def predictions(
+    result: Result, names: Sequence[str] | None, sheet: Sheet, interval: float | None, probabilities: bool
+) -> pd.DataFrame:
+    """Columns for each target. A group that is asked for by name has its formula applied to every row."""
+    predictors = result.predictors
+    chosen = {
+        name: predictors.get(name) or Predictor([replace(result[name], group=None)], result.laws)
+        for name in names or predictors
+    }
+    classifies = [bool(each.example.classes) for each in chosen.values()]
+    if interval is not None and all(classifies):
+        raise InputError("A class has no interval; --probabilities says how sure a prediction is.")
+    if probabilities and not any(classifies):
+        raise InputError("Only classes have probabilities; --interval 0.95 says how sure a number is.")
+    sharing = Counter(each.models[0].target for each in chosen.values())
     added = {}
-    for name, models in chosen.items():
-        formula, target = models[0].formula, models[0].target
-        heading = f"{target if sharing[target] == 1 else name}_predicted"
-        if heading in sheet.cells.columns or heading in added:
-            raise InputError(f"The table already has a column {heading!r}; rename or remove it.")
-        table = _typed_table(sheet, models)
-        outputs = result.predictors[name].outputs(table) if name in sources else formula.outputs(table)
-        values = pd.Series(formula.predictions(outputs), sheet.data.index)
-        added[heading] = values.convert_dtypes() if formula.classes else values
-    return pd.DataFrame(added).reindex(sheet.cells.index)
+    for name, predictor in chosen.items():
+        target = predictor.models[0].target
+        prefix = target if sharing[target] == 1 else name
+        for suffix, values in _columns(predictor, prefix, sheet, interval, probabilities).items():
+            if (heading := f"{prefix}_{suffix}") in sheet.cells.columns or heading in added:
+                raise InputError(f"The table already has a column {heading!r}; rename or remove it.")
+            added[heading] = values
+    return pd.DataFrame(added).set_axis(sheet.data.index).reindex(sheet.cells.index)
 
 
-def _typed_table(sheet: Sheet, models: Sequence[TaskModel]) -> Table:
-    """Only the columns that the formulas read have to make sense."""
-    encoding = models[0].formula.encoding
-    columns = {str(name): sheet.notation.without_stated_gaps(cells) for name, cells in sheet.data.items()}
-    used = (encoding.inputs[name].column for model in models for name in model.formula.program.inputs)
-    for column in dict.fromkeys(used):
-        if not column.levels:
-            name = column_named(column.name, columns, encoding.header)
-            columns[name] = sheet.typed(name)
-    return Table(columns, len(sheet.data), named=True)
+def _columns(
+    predictor: Predictor, prefix: str, sheet: Sheet, interval: float | None, probabilities: bool
+) -> dict[str, Any]:
+    example, law = predictor.example, predictor.new_group_law
+    inputs = [name for model in predictor.models for name in model.formula.program.inputs]
+    table = typed_table(sheet, example.encoding, [*inputs, *(law.inputs if law else ())])
+    routes = predictor.routes(table)
+    columns: dict[str, Any]
+    if example.classes:
+        outputs = routed_outputs(example, routes, table)
+        columns = {"predicted": pd.Series(example.predictions(outputs)).convert_dtypes()}
+        if probabilities:
+            chances = zip(example.classes, example.probabilities(outputs).T, strict=True)
+            columns |= {f"probability_{label}": values for label, values in chances}
+    elif interval is None:
+        columns = {"predicted": routed_outputs(example, routes, table)[0]}
+    else:
+        bounds = intervals(example, routes, table, interval)
+        columns = {"predicted": bounds["prediction"], "lower": bounds["lower"], "upper": bounds["upper"]}
+    outside = outside_inputs(example, routes, table)
+    if count := int((outside != "").sum()):
+        warn(
+            f"The inputs of {counted(count, 'row')} are outside their training ranges; "
+            f"the column {prefix + '_outside'!r} names them."
+        )
+        columns["outside"] = pd.Series(outside).replace("", None)
+    return columns
 
 
 def records_json(sheet: Sheet, added: pd.DataFrame) -> str:
     """One object for each row: the table's own cells as text, and the predictions as values."""
-    table = sheet.cells.astype(TEXT).join(added).astype(object)
+    table = sheet.cells.astype(TEXT).join(added.replace([math.inf, -math.inf], math.nan)).astype(object)
     return json.dumps(table.where(table.notna(), None).to_dict("records"), indent=1, allow_nan=False)

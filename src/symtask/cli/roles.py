@@ -1,15 +1,18 @@
 """From files, and the roles that flags give their columns, to tasks."""
 
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
 
 import pandas as pd
 
+from symtask.api.form_text import read_form, same_word
 from symtask.cli.terminal import say
 from symtask.errors import InputError
+from symtask.expressions.tree import symbols
 from symtask.files.reading import Reading, Sheet, read_sheet
 from symtask.tasks.cells import holds_numbers, holds_times, is_categorical
 from symtask.tasks.labels import labels
@@ -20,31 +23,104 @@ from symtask.tasks.task import Task
 @dataclass(frozen=True)
 class Roles:
     targets: Sequence[str]
+    auxiliary: Sequence[str]
     group: str | None
     weight: str | None
+    sigma: Sequence[str]
     ignored: Sequence[str]
     categories: Sequence[str]
+    balanced: bool
 
     @property
     def exclusive(self) -> list[str]:
         """The columns that are not inputs. None of them can have a second role."""
-        return [*self.targets, *filter(None, (self.group, self.weight)), *self.ignored]
+        single = filter(None, (self.group, self.weight))
+        return [*self.targets, *self.auxiliary, *single, *dict.fromkeys(self.sigma), *self.ignored]
+
+
+def sigma_columns(sigma: Sequence[str], targets: int) -> Sequence[str | None]:
+    if sigma and len(sigma) != targets:
+        raise InputError(
+            f"Give --sigma once for each target, in their order: {targets} times, not {len(sigma)}."
+        )
+    return sigma or [None] * targets
+
+
+def check_form(form: str | None, roles: Roles) -> None:
+    """The search never sees these columns, and would take their names for constants."""
+    if form is not None:
+        written = read_form(form)
+        for name in symbols(written.formulas[0]):
+            if name not in written.constants and any(
+                same_word(name, each) for each in (*roles.ignored, *roles.sigma, roles.weight or "")
+            ):
+                raise InputError(f"The form reads {name!r}, but a flag keeps that column from the inputs.")
 
 
 def tasks_in(files: Sequence[Path], roles: Roles, reading: Reading, quiet: bool) -> list[Task]:
     tasks: list[Task] = []
     known: list[str] = []
     for path, label in zip(files, _file_labels(files), strict=True):
-        sheet = read_sheet(path, [*roles.exclusive, *roles.categories], reading)
-        if not quiet:
-            say(sheet.description)
-        sheet = _aligned(sheet, known)
+        sheet = _aligned(_sheet(path, roles, reading, quiet), known)
         known = known or list(sheet.data.columns)
-        try:
+        with _blaming(path if label else None):
             tasks += _tasks(sheet, _spelled_as_in(sheet, roles), label)
-        except InputError as error:
-            raise InputError(f"{str(path)!r}: {error}") if label else error from None
+    if roles.balanced and all(task.kind == "regression" for task in tasks):
+        raise InputError(
+            "--balanced is for classes; pass --categories with a target whose numbers are labels."
+        )
     return tasks
+
+
+def test_tasks_in(
+    tests: Sequence[Path],
+    files: Sequence[Path],
+    tasks: Sequence[Task],
+    roles: Roles,
+    reading: Reading,
+    quiet: bool,
+) -> list[Task]:
+    """The same tasks on other files' rows, whose columns are read as they were in training."""
+    if len(tests) != len(files):
+        raise InputError(
+            f"Give --test once for each file, in their order: {len(files)} times, not {len(tests)}."
+        )
+    found, each_file = [], len(tasks) // len(files)
+    for number, path in enumerate(tests):
+        if any(os.path.realpath(path) == os.path.realpath(file) for file in files):
+            raise InputError(f"{str(path)!r} holds the training rows, so it cannot be the test.")
+        sheet, own = _sheet(path, roles, reading, quiet), tasks[number * each_file :][:each_file]
+        with _blaming(path):
+            X = pd.DataFrame({name: _read_like(cells, sheet) for name, cells in own[0].X.items()})
+            weights = sheet.typed(column_named(roles.weight, [*sheet.data.columns])) if roles.weight else None
+            found += [
+                replace(task, X=X, y=_read_like(task.y, sheet), sample_weight=weights, sigma=None)
+                for task in own
+                if not task.auxiliary
+            ]
+    return found
+
+
+def _read_like(known: pd.Series, sheet: Sheet) -> pd.Series:
+    name = column_named(str(known.name), [*sheet.data.columns])
+    if holds_numbers(known) or holds_times(known):
+        return sheet.typed(name)
+    return sheet.notation.without_stated_gaps(sheet.data[name])
+
+
+def _sheet(path: Path, roles: Roles, reading: Reading, quiet: bool) -> Sheet:
+    sheet = read_sheet(path, [*roles.exclusive, *roles.categories], reading)
+    if not quiet:
+        say(sheet.description)
+    return sheet
+
+
+@contextmanager
+def _blaming(path: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{str(path)!r}: {error}") if path else error from None
 
 
 def _aligned(sheet: Sheet, known: Sequence[str]) -> Sheet:
@@ -73,16 +149,17 @@ def _spelled_as_in(sheet: Sheet, roles: Roles) -> Roles:
 
     found = Roles(
         [find(name) for name in roles.targets],
+        [find(name) for name in roles.auxiliary],
         roles.group and find(roles.group),
         roles.weight and find(roles.weight),
+        [find(name) for name in roles.sigma],
         list(dict.fromkeys(find(name) for name in roles.ignored)),
         [find(name) for name in roles.categories],
+        roles.balanced,
     )
     for name in found.exclusive:
         if found.exclusive.count(name) > 1:
-            raise InputError(
-                f"Column {name!r} is named twice among --target, --group, --weight and --ignore."
-            )
+            raise InputError(f"Column {name!r} is named twice among the flags that give columns their roles.")
     return found
 
 
@@ -97,13 +174,23 @@ def _tasks(sheet: Sheet, roles: Roles, file_label: str) -> list[Task]:
     names = [name for name in sheet.data.columns if name == roles.group or name not in roles.exclusive]
     X = pd.DataFrame({name: column(name) for name in names}, sheet.data.index)
     weights = sheet.typed(roles.weight) if roles.weight else None
-    tasks = []
-    for target in roles.targets:
+    targets, tasks = [*roles.targets, *roles.auxiliary], []
+    for target, sigma in zip_longest(targets, sigma_columns(roles.sigma, len(roles.targets))):
         y = column(target).rename(target)
-        name = (
-            target if not file_label else file_label if len(roles.targets) == 1 else f"{file_label}.{target}"
+        kind = _kind(y)
+        tasks.append(
+            Task(
+                target if not file_label else file_label if len(targets) == 1 else f"{file_label}.{target}",
+                X,
+                y,
+                kind=kind,
+                sample_weight=weights,
+                class_weight="balanced" if roles.balanced and kind == "classification" else None,
+                sigma=sheet.typed(sigma) if sigma else None,
+                group=roles.group,
+                auxiliary=target in roles.auxiliary,
+            )
         )
-        tasks.append(Task(name, X, y, kind=_kind(y), sample_weight=weights, group=roles.group))
     return tasks
 
 

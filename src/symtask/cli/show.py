@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from symtask.cli.flags import AsJson, ModelPath, TaskNames, WholeFront
+from symtask.cli.flags import AllRows, AsJson, ModelPath, TaskNames, WholeFront
 from symtask.errors import InputError
 
 
@@ -26,22 +26,22 @@ def show(
     ] = Format.text,
     task: TaskNames = None,
     front: WholeFront = False,
+    full: AllRows = False,
     as_json: AsJson = False,
 ) -> None:
     """Print or export a saved model's formulas."""
     from symtask.api.result import load
-    from symtask.cli.printing import print_exports, print_json, print_tables, selected
+    from symtask.cli.printing import print_exports, print_json, print_tables
 
     if language != Format.text and (front or as_json):
         raise InputError(f"--format {language} cannot be combined with --front or --json.")
     result = load(model)
-    models = selected(result, task)
     if as_json:
-        print_json(result, models)
+        print_json(result, task)
     elif language == Format.text:
-        print_tables(models, front)
+        print_tables(result, task, front, full)
     else:
-        print_exports(models, language.value)
+        print_exports(result, task, language.value)
 
 
 def choose(
@@ -64,4 +64,4 @@ def choose(
     for each in models:
         each.choose(size=size)
     result.save(output)
-    print_tables(models, whole_front=False)
+    print_tables(result, task, whole_front=False, full=False)

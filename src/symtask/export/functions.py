@@ -3,7 +3,7 @@
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from symtask.expressions.operators import ABS, MAX, MIN, OPERATORS, PDIV, STEP
@@ -11,6 +11,7 @@ from symtask.expressions.program import Program
 from symtask.expressions.text import ATOM, Piece, Printer, number_text, quoted
 from symtask.tasks.encoding import Input
 
+SHARED = "shared_"  # starts the name of a function that computes an intermediate
 # Words of C and C++, macros of <math.h> and of compilers, and the names that the functions use themselves.
 _RESERVED = re.compile(
     "alignas|alignof|asm|auto|bool|case|catch|char|class|const|constexpr|default|delete|do|double|enum|explicit"
@@ -18,7 +19,8 @@ _RESERVED = re.compile(
     "|public|register|restrict|short|signed|sizeof|static|static_assert|struct|switch|template|this"
     "|thread_local|throw|true|typedef|typeof|union|unsigned|using|virtual|void|volatile|xor"
     "|linux|unix|i386|errno|math_errhandling|NAN|INFINITY|NULL|MAXFLOAT|(M|FP|HUGE|MATH)_.*[^_]"
-    "|np|scores|best|pdiv|fabs|fmin|fmax|" + "|".join(operator.name for operator in OPERATORS.values())
+    f"|{SHARED}.*[^_]|np|scores|best|pdiv|fabs|fmin|fmax|"
+    + "|".join(operator.name for operator in OPERATORS.values())
 )
 
 
@@ -26,8 +28,11 @@ class Function(NamedTuple):
     name: str
     program: Program
     inputs: Sequence[Input]
-    classes: tuple[Any, ...]
-    cutoff: float | None  # with one output, the second class holds from here up; None to compare log odds
+    classes: tuple[Any, ...] = ()
+    cutoff: float | None = None  # the second of two classes holds from here up; None to compare log odds
+    title: str = ""
+    calls: Mapping[str, "Function"] = {}  # the intermediates that another function computes
+    is_part: bool = False  # whether it is such a function, whose inputs need not be columns
 
 
 def identifiers(names: Iterable[str]) -> dict[str, str]:
@@ -53,10 +58,17 @@ class _CodePrinter(Printer):
         self.names = identifiers([*names, *dict(function.program.definitions)])
         self.arguments = [self.names[name] for name in names]
         self.definitions = [
-            f"{self.names[name]} = {self.text(expr)}" for name, expr in function.program.definitions
+            f"{self.names[name]} = "
+            + (self.use(function.calls[name]) if name in function.calls else self.text(expr))
+            for name, expr in function.program.definitions
         ]
         self.outputs = [self.text(expr) for expr in function.program.outputs]
-        self.legend = [f"{self.names[each.name]}: {meaning(each)}" for each in function.inputs]
+        self.legend = [
+            f"{self.names[each.name]}: {meaning(each)}" for each in function.inputs if not function.is_part
+        ]
+
+    def use(self, part: Function) -> str:
+        return f"{part.name}({', '.join(self.names[each.name] for each in part.inputs)})"
 
     def name(self, name: str) -> str:
         return self.names[name]
@@ -82,7 +94,11 @@ class _PythonPrinter(_CodePrinter):
         return "np." + super().function(op, args)
 
 
-def python_code(function: Function) -> str:
+def python_code(functions: Sequence[Function]) -> str:
+    return "\n\n".join(["import numpy as np\n", *map(_python_function, functions)])
+
+
+def _python_function(function: Function) -> str:
     printer = _PythonPrinter(function)
     body = [f"# {line}" for line in printer.legend]
     body += [f"{name} = np.asarray({name}, dtype=float)" for name in printer.arguments]
@@ -97,7 +113,10 @@ def python_code(function: Function) -> str:
     else:
         body.append(f"scores = np.broadcast_arrays(0.0, {', '.join(printer.outputs)})")
         body.append(f"return {classes}[np.argmax(scores, axis=0)]")
-    head = f"import numpy as np\n\n\ndef {function.name}({', '.join(printer.arguments)}):"
+    head = (
+        f"# {function.title}\n" * bool(function.title)
+        + f"def {function.name}({', '.join(printer.arguments)}):"
+    )
     return "\n    ".join([head, *body]) + "\n"
 
 
@@ -120,7 +139,12 @@ static double pdiv(double a, double b) { return b == 0.0 ? 1.0 : a / b; }
 """
 
 
-def c_code(function: Function) -> str:
+def c_code(functions: Sequence[Function]) -> str:
+    texts = list(map(_c_function, functions))
+    return "\n".join(["#include <math.h>\n", *[_C_PDIV] * any("pdiv(" in text for text in texts), *texts])
+
+
+def _c_function(function: Function) -> str:
     printer = _CPrinter(function)
     body = [f"const double {definition};" for definition in printer.definitions]
     if not function.classes:
@@ -134,10 +158,9 @@ def c_code(function: Function) -> str:
     returns = [f"returns {k} for {quoted(str(label))}" for k, label in enumerate(function.classes)]
     arguments = ", ".join(f"double {name}" for name in printer.arguments) or "void"
     lines = [
-        "#include <math.h>\n",
-        *([_C_PDIV] if any("pdiv(" in line for line in body) else []),
-        *(f"// {line}" for line in (*printer.legend, *returns)),
-        f"{'int' if function.classes else 'double'} {function.name}({arguments}) {{",
+        *(f"// {line}" for line in (function.title, *printer.legend, *returns) if line),
+        "static " * function.is_part
+        + f"{'int' if function.classes else 'double'} {function.name}({arguments}) {{",
         *(f"    {line}" for line in body),
         "}\n",
     ]

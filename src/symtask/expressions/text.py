@@ -51,8 +51,12 @@ class Printer:
     """Writes Python syntax over NumPy's functions. Other languages override what differs."""
 
     brackets = ("(", ")")
+    minus = "-"
 
     def text(self, expr: Expr) -> str:
+        return self.piece(expr)[0]
+
+    def piece(self, expr: Expr) -> Piece:
         stack: list[Piece] = []
         for node in postorder(expr):
             if isinstance(node, Call):
@@ -61,7 +65,7 @@ class Printer:
                 stack.append(
                     self.number(node.value) if isinstance(node, Number) else (self.name(node.name), ATOM)
                 )
-        return stack[0][0]
+        return stack[0]
 
     def number(self, value: float) -> Piece:
         return self.signed("pi" if value == math.pi else number_text(value))
@@ -75,7 +79,7 @@ class Printer:
         if op in (MUL, DIV):
             return self.infix(args[0], OPERATORS[op].text, args[1], PRODUCT)
         if op == NEG:
-            return "-" + self.bracketed(args[0], POWER), SIGNED
+            return self.minus + self.bracketed(args[0], POWER), SIGNED
         if op in (POW, SQUARE):
             return self.power(args[0], args[1] if op == POW else self.number(2.0))
         return self.function(op, [text for text, _ in args]), ATOM
@@ -87,7 +91,7 @@ class Printer:
         return f"{OPERATORS[op].text}({', '.join([*args, '1'] if op == STEP else args)})"
 
     def infix(self, left: Piece, sign: str, right: Piece, strength: int) -> Piece:
-        needed = ATOM if right[0].startswith("-") else strength + 1
+        needed = ATOM if right[0].startswith(self.minus) else strength + 1
         return self.bracketed(left, strength) + sign + self.bracketed(right, needed), strength
 
     def bracketed(self, piece: Piece, at_least: int) -> str:

@@ -60,24 +60,61 @@ def numbered(cells: pd.DataFrame) -> pd.DataFrame:
 
 def text_grid(content: bytes, encoding: str | None) -> Grid:
     text = _decoded(content, encoding)
-    lines = list(itertools.islice(io.StringIO(text[:10_000_000]), TOP_ROWS))
+    lines = [line[0] for line in itertools.islice(re.finditer(r".*\n|.+", text), TOP_ROWS)]
     try:
         separator = _separator(lines)
         widths = _widths(lines, separator)
-        cells = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=r"\s+" if separator == " " else separator,
-            names=list(range(max(widths) + 1)),
-            dtype=TEXT,
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
+        cells = _regular_cells(text, separator, widths)
+        if cells is None:
+            cells = _ragged_cells(text, separator, widths)
     except (csv.Error, pd.errors.ParserError) as error:
         raise InputError(_complaint(str(error))) from None
     trimmed = {position: column.str.strip() for position, column in cells.items()}
-    cells = pd.DataFrame({position: column.mask(column == "") for position, column in trimmed.items()})
+    cells = pd.DataFrame(
+        {position: _without_blanks(column) for position, column in trimmed.items()}, copy=False
+    )
     return Grid(numbered(cells), separator, widths)
+
+
+def _without_blanks(column: pd.Series) -> pd.Series:
+    blank = column == ""
+    return column.mask(blank) if blank.any() else column
+
+
+def _regular_cells(text: str, separator: str, widths: tuple[int, ...]) -> pd.DataFrame | None:
+    """Arrow's much quicker reading of a file whose every line is one row of the same width, or None."""
+    import pyarrow as pa
+    import pyarrow.csv
+
+    loose_quotes = '"' in text and (' "' in text or text.count('"') % 2)
+    if separator == " " or len(set(widths)) > 1 or loose_quotes:
+        return None
+    names = list(map(str, range(widths[0])))
+    try:
+        table = pa.csv.read_csv(
+            pa.BufferReader(text.encode()),
+            pa.csv.ReadOptions(column_names=names),
+            pa.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
+            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if table.num_rows != text.count("\n") + (not text.endswith("\n")):
+        return None
+    cells: pd.DataFrame = table.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(TEXT))
+    return cells.set_axis(range(len(names)), axis=1)
+
+
+def _ragged_cells(text: str, separator: str, widths: tuple[int, ...]) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=r"\s+" if separator == " " else separator,
+        names=list(range(max(widths) + 1)),
+        dtype=TEXT,
+        na_filter=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+    )
 
 
 def _decoded(content: bytes, encoding: str | None) -> str:
@@ -94,9 +131,9 @@ def _decoded(content: bytes, encoding: str | None) -> str:
         raise InputError(
             "it is not CSV, Excel or Parquet; if it is text in another encoding, pass --encoding"
         )
-    if not decoded.markup.strip() or not text.strip():
+    if not decoded.markup or not text or text.isspace():
         raise InputError("it is empty")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _widths(lines: list[str], separator: str) -> tuple[int, ...]:

@@ -71,7 +71,8 @@ def other_rows(table: pd.DataFrame) -> dict[str, list[int]]:
         table, first.str.match("#").to_numpy(bool)
     )
     kinds = {"a repeated header": repeats, "a comment": list(table.index[comments])}
-    table = table.drop([*repeats, *table.index[comments]])
+    if repeats or comments.any():
+        table = table.drop([*repeats, *table.index[comments]])
     kinds["units"] = list(table.index[:1]) if _has_units(table) else []
     kinds["a total or note"] = _footer(table)
     return {kind: [int(str(row)) for row in rows] for kind, rows in kinds.items() if rows}

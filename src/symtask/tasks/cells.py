@@ -14,6 +14,7 @@ from symtask.tasks.notation import (
     Notation,
     as_text,
     looks_like_quantity,
+    only_plain_numbers,
     plain_numbers,
     written_numbers,
 )
@@ -64,8 +65,11 @@ def typed(name: str, cells: Cells, notation: Notation = _PYTHON) -> Cells:
     cells = pd.Series(cells).infer_objects()
     if holds_numbers(cells) or holds_times(cells):
         return cells
+    points = notation.points_are_decimal and "," not in (notation.decimal, notation.usual_decimal)
+    if points and cells.dtype != object and (clean := only_plain_numbers(cells)) is not None:
+        return pd.Series(clean, cells.index, name=cells.name)
     values, text = _numbers_and_text(cells)
-    if notation.points_are_decimal and "," not in (notation.decimal, notation.usual_decimal):
+    if points:
         plain = plain_numbers(text)
         if (~np.isnan(plain) | (text == "")).all():
             return pd.Series(np.fmin(values, plain), cells.index, name=cells.name)

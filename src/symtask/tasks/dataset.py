@@ -1,8 +1,8 @@
 """A task as the algorithms see it: checked, numeric and complete."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from symtask.arrays import Floats
+from symtask.arrays import Floats, Integers
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,15 @@ class Dataset:
     @property
     def rows(self) -> int:
         return len(self.target)
+
+    def subset(self, rows: Integers) -> "Dataset":
+        return replace(
+            self,
+            columns=self.columns.take(rows, axis=1),
+            target=self.target[rows],
+            weights=self.weights[rows],
+            sigma=None if self.sigma is None else self.sigma[rows],
+        )
 
     @property
     def importance(self) -> Floats:

@@ -83,6 +83,15 @@ def plain_numbers(text: pd.Series) -> Floats:
     return values
 
 
+def only_plain_numbers(text: pd.Series) -> Floats | None:
+    """The whole column in one quick step, or None if any cell holds something else."""
+    try:
+        values = text.astype(TEXT).astype("float64[pyarrow]")
+    except ValueError:
+        return None
+    return np.asarray(values.to_numpy(np.float64, na_value=np.nan))
+
+
 def written_numbers(text: pd.Series, decimal: str) -> Floats:
     """NaN where the text is not a number with that decimal mark."""
     other = "," if decimal == "." else "."

@@ -1,19 +1,20 @@
 """From users' tasks to datasets: the one place where training data is checked."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from symtask.arrays import Flags, Floats
+from symtask import checks
+from symtask.arrays import Flags, Floats, Integers
 from symtask.errors import InputError, counted, suggestion, warn
 from symtask.tasks.cells import RowNumbers, filled, numbers, place, row_numbers
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.inputs import Group, Inputs
-from symtask.tasks.labels import as_quantity, training_labels
+from symtask.tasks.labels import as_quantity, label_text, training_labels
 from symtask.tasks.table import Cells, as_cells, as_table
 from symtask.tasks.task import KINDS, Task, target_name
 
@@ -31,12 +32,12 @@ class Prepared:
     encoding: Encoding
     group: Group | None
     rows: RowNumbers  # of the dataset's rows
+    positions: Integers  # of the same in the user's table
 
 
 def prepare(tasks: Sequence[Task]) -> list[Prepared]:
     _check_tasks(tasks)
     tables: dict[tuple[int, object], Inputs] = {}
-    arrays: dict[tuple[object, ...], list[Floats]] = {}
     families: dict[tuple[object, ...], str] = {}
     prepared = []
     for task in tasks:
@@ -52,12 +53,11 @@ def prepare(tasks: Sequence[Task]) -> list[Prepared]:
             dataset = replace(
                 dataset,
                 name=group.label if group and len(tasks) == 1 else dataset.name,
-                columns=_shared(arrays, dataset.inputs, dataset.columns),
                 family=families.setdefault((part.target, dataset.inputs, dataset.classes), task.name),
             )
             prepared.append(replace(part, dataset=dataset))
     _check_names([each.dataset.name for each in prepared])
-    return prepared
+    return with_shared_columns(prepared)
 
 
 def prepare_like(task: Task, encoding: Encoding, needed: Collection[str], own_origin: bool) -> list[Prepared]:
@@ -69,10 +69,12 @@ def prepare_like(task: Task, encoding: Encoding, needed: Collection[str], own_or
 
 
 def _parts(task: Task, inputs: Inputs, least_rows: int) -> list[Prepared]:
-    weights = _weights(task, len(inputs.complete))
-    cells = _column_of(task, task.y, "target", len(weights))
+    weights = weights_of(task, len(inputs.complete))
+    cells = column_of(task, task.y, "target", len(weights))
     target, classes, usable = _target(task, cells, inputs.complete & (weights > 0), least_rows)
     sigma, (noun, row_labels) = _sigma(task, usable), row_numbers(cells)
+    if task.class_weight is not None:
+        weights = _with_class_weights(task, weights * usable, target, classes)
     parts = []
     for group, rows in inputs.parts(usable):
         whole = group is None and len(rows) == len(usable)
@@ -89,7 +91,9 @@ def _parts(task: Task, inputs: Inputs, least_rows: int) -> list[Prepared]:
             auxiliary=bool(task.auxiliary),
         )
         numbered = RowNumbers(noun, row_labels[rows])
-        parts.append(Prepared(dataset, task.name, target_name(task.y), inputs.encoding, group, numbered))
+        parts.append(
+            Prepared(dataset, task.name, target_name(task.y), inputs.encoding, group, numbered, rows)
+        )
     return parts
 
 
@@ -121,7 +125,7 @@ def _check_names(names: Sequence[str]) -> None:
         raise InputError(f"{count} tasks are called {name!r}; give each its own name.")
 
 
-def _column_of(task: Task, values: Any, what: str, rows: int) -> Any:
+def column_of(task: Task, values: Any, what: str, rows: int) -> Any:
     cells = as_cells(values, f"The {what} of {task.name!r}")
     if len(cells) != rows:
         raise InputError(
@@ -130,10 +134,10 @@ def _column_of(task: Task, values: Any, what: str, rows: int) -> Any:
     return cells
 
 
-def _weights(task: Task, rows: int) -> Floats:
+def weights_of(task: Task, rows: int) -> Floats:
     if task.sample_weight is None:
         return np.ones(rows)
-    cells = _column_of(task, task.sample_weight, "sample_weight", rows)
+    cells = column_of(task, task.sample_weight, "sample_weight", rows)
     weights = numbers("sample_weight", cells)
     if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
         raise InputError(
@@ -142,13 +146,31 @@ def _weights(task: Task, rows: int) -> Floats:
     return weights
 
 
+def _with_class_weights(task: Task, weights: Floats, target: Floats, classes: tuple[Any, ...]) -> Floats:
+    """The total stays the same, since caring more about a class adds no evidence."""
+    given, codes = task.class_weight, np.nan_to_num(target).astype(np.int64)
+    if not classes or not (isinstance(given, Mapping) or (isinstance(given, str) and given == "balanced")):
+        raise InputError(
+            f"class_weight is for classes: 'balanced', or a mapping of labels, not {given!r:.40}."
+        )
+    if isinstance(given, str):
+        factors = 1 / np.bincount(codes, weights)
+    else:
+        texts, factors = [label_text(label) for label in classes], np.ones(len(classes))
+        for label, factor in given.items():
+            text = checks.choice(f"class of {task.name!r}", label_text(label), texts)
+            factors[texts.index(text)] = checks.positive(f"The class weight of {label!r}", factor)
+    weighted = weights * factors[codes]
+    return weighted * (weights.sum() / weighted.sum())
+
+
 def _sigma(task: Task, usable: Flags) -> Floats | None:
     if task.sigma is None:
         return None
     if task.kind != "regression":
         raise InputError(f"sigma is the measurement error of a number, but {task.name!r} has classes.")
     given = np.full(len(usable), task.sigma) if np.isscalar(task.sigma) else task.sigma
-    cells = _column_of(task, given, "sigma", len(usable))
+    cells = column_of(task, given, "sigma", len(usable))
     sigma = numbers("sigma", cells)
     if (bad := usable & ~(np.isfinite(sigma) & (sigma > 0))).any():
         raise InputError(
@@ -178,10 +200,9 @@ def _target(
         warn(f"Left out {counted(gaps, 'row')} where the target {task.name!r} is empty.")
     usable = usable & present
     if usable.sum() < least_rows:
+        least = "two complete rows" if least_rows > 1 else "one complete row"
         found = "one sample" if usable.any() else "none"
-        raise InputError(
-            f"The target {task.name!r} needs at least {counted(least_rows, 'complete row')}, but has {found}."
-        )
+        raise InputError(f"The target {task.name!r} needs at least {least}, but has {found}.")
     if len(classes) == 1:
         raise InputError(
             f"The target {task.name!r} has only one class, {classes[0]!r}; it needs two or more."
@@ -193,14 +214,22 @@ def _target(
     return values, classes, usable
 
 
-def _shared(
-    arrays: dict[tuple[object, ...], list[Floats]], names: tuple[str, ...], columns: Floats
-) -> Floats:
-    """An earlier array with the same content, if there is one: algorithms share work on identical arrays."""
-    glimpse = columns[:, :: 1 + columns.shape[1] // 64].tobytes()
-    candidates = arrays.setdefault((names, columns.shape, glimpse), [])
-    for candidate in candidates:
-        if candidate is columns or np.array_equal(candidate, columns):
-            return candidate
-    candidates.append(columns)
-    return columns
+def with_shared_columns(prepared: Sequence[Prepared]) -> list[Prepared]:
+    """Inputs of the same content become one array: algorithms share work on identical arrays."""
+    arrays: dict[tuple[object, ...], list[Floats]] = {}
+
+    def shared(names: tuple[str, ...], columns: Floats) -> Floats:
+        glimpse = columns[:, :: 1 + columns.shape[1] // 64].tobytes()
+        candidates = arrays.setdefault((names, columns.shape, glimpse), [])
+        for candidate in candidates:
+            if candidate is columns or np.array_equal(candidate, columns):
+                return candidate
+        candidates.append(columns)
+        return columns
+
+    return [
+        replace(
+            part, dataset=replace(part.dataset, columns=shared(part.dataset.inputs, part.dataset.columns))
+        )
+        for part in prepared
+    ]

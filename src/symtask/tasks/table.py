@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
+from symtask.arrays import Integers
 from symtask.errors import InputError, listed, suggestion
 
 # A one-dimensional NumPy array or a pandas Series.
@@ -21,6 +22,13 @@ class Table:
     columns: Mapping[str, Cells]
     rows: int
     named: bool  # otherwise the columns are called x0, x1, ...
+
+    def subset(self, rows: Integers) -> "Table":
+        return Table({name: take(cells, rows) for name, cells in self.columns.items()}, len(rows), self.named)
+
+
+def take(cells: Cells, rows: Integers) -> Cells:
+    return cells.iloc[rows] if isinstance(cells, pd.Series) else cells[rows]
 
 
 def has_names(X: Any) -> bool:

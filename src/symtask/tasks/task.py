@@ -1,5 +1,6 @@
 """A task as users state it."""
 
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ class Task:
 
     `kind` is "regression" or "classification". A `sample_weight` of 2 counts a row twice.
     `group` names a column of `X`: the rows of each of its values become a task of their own.
+    `class_weight` is "balanced", or maps labels to how much their rows matter.
     `sigma` gives each row's measurement error, as a standard deviation. An `auxiliary` task is there
     to help the others, and gets work only while it does.
     """
@@ -22,12 +24,17 @@ class Task:
     _: KW_ONLY
     kind: str = "regression"
     sample_weight: Any = None
+    class_weight: Any = None
     sigma: Any = None
     group: str | int | None = None
     auxiliary: bool = False
 
     def __repr__(self) -> str:
         return f"Task({self.name!r}, kind={self.kind!r})"
+
+
+def as_tasks(tasks: Task | Iterable[Task]) -> list[Task]:
+    return list(tasks) if isinstance(tasks, Iterable) else [tasks]
 
 
 def target_name(y: Any) -> str:

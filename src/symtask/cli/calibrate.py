@@ -1,0 +1,54 @@
+"""`symtask calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from symtask.cli.flags import AsJson, FileFlags, ModelPath, Quiet, Sigma, TaskNames, Weight, with_flags
+from symtask.cli.terminal import plain_warnings, say
+
+
+@with_flags(file_flags=FileFlags)
+def calibrate(
+    model: ModelPath,
+    file: Annotated[Path, typer.Argument(help="Measurements of new groups; - is standard input.")],
+    *,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Save the larger model here.")] = None,
+    name: Annotated[
+        str | None,
+        typer.Option(help="The new group's label, if no column holds it. The default is the file's name."),
+    ] = None,
+    task: TaskNames = None,
+    weight: Weight = None,
+    sigma: Sigma = None,
+    as_json: AsJson = False,
+    quiet: Quiet = False,
+    file_flags: FileFlags,
+) -> None:
+    """Fit a saved law's constants to new groups.
+
+    The form stays as it is, so a few rows of each group are enough.
+    """
+    from symtask.api.result import load
+    from symtask.cli.new_rows import calibration_tasks, columns_read
+    from symtask.cli.printing import print_json, selected
+    from symtask.files.disk import check_output
+    from symtask.files.reading import read_sheet
+
+    if output:
+        check_output(output, [model, file])
+    result = load(model)
+    models, known = selected(result, task), set(result)
+    sheet = read_sheet(file, columns_read(models), file_flags.reading())
+    if not quiet:
+        say(sheet.description)
+    with plain_warnings() as notes:
+        for each in calibration_tasks(result, models, sheet, name, file.stem, weight, sigma or []):
+            result.calibrate(each)
+    added = [name for name in result if name not in known]
+    if output:
+        result.save(output)
+    print_json(result, added, notes) if as_json else print(result.summary(added, full=True))
+    if not quiet:
+        say(f"Saved the model to {str(output)!r}." if output else "Add -o new.json to save the model.")

@@ -1,0 +1,85 @@
+"""A file's rows as a saved model needs them: for predicting, testing and calibrating."""
+
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+
+import pandas as pd
+
+from symtask.api.law import laws_for
+from symtask.api.result import Result
+from symtask.api.task_model import TaskModel
+from symtask.cli.roles import sigma_columns
+from symtask.errors import InputError, listed
+from symtask.files.reading import Sheet
+from symtask.tasks.encoding import Encoding
+from symtask.tasks.table import Table, column_named
+from symtask.tasks.task import Task
+
+
+def columns_read(models: Sequence[TaskModel]) -> set[str]:
+    return {name for model in models for name in (*model.formula.encoding.header, model.target)}
+
+
+def typed_table(sheet: Sheet, encoding: Encoding, inputs: Iterable[str]) -> Table:
+    """Only the columns behind `inputs` have to make sense. One that is absent is missed when it is read."""
+    columns = {str(name): sheet.notation.without_stated_gaps(cells) for name, cells in sheet.data.items()}
+    for column in dict.fromkeys(encoding.inputs[name].column for name in inputs if name in encoding.inputs):
+        if not column.levels and (name := _found(column.name, columns, encoding.header)):
+            columns[name] = sheet.typed(name)
+    return Table(columns, len(sheet.data), named=True)
+
+
+def _found(name: str, names: Collection[str], taken: Collection[str] = ()) -> str | None:
+    with suppress(InputError):
+        return column_named(name, names, taken)
+    return None
+
+
+def calibration_tasks(
+    result: Result,
+    models: Sequence[TaskModel],
+    sheet: Sheet,
+    label: str | None,
+    file_name: str,
+    weight: str | None,
+    sigma: Sequence[str],
+) -> list[Task]:
+    """One for each target that has a law and is in the file."""
+
+    def column(name: str) -> pd.Series:
+        return sheet.typed(column_named(name, list(sheet.data.columns)))
+
+    followers = {name for law in result.laws if len(law.estimates) > 1 for name in law.estimates}
+    lawful = {
+        model.source if model.group else model.target: model
+        for model in models
+        if (laws_for(model.source, result.laws) if model.group else model.name in followers)
+    }
+    if not lawful:
+        raise InputError("The model has no law that several tasks share; fit it with --share law.")
+    examples = [model for model in lawful.values() if _found(model.target, list(sheet.data.columns))]
+    examples = examples or list(lawful.values())
+    if len({model.target for model in examples}) < len(examples):
+        raise InputError(f"The new groups could belong to {listed(lawful)}; pass --task with one of them.")
+    inputs = [name for law in result.laws for name in law.inputs]
+    tasks = []
+    for model, errors in zip(examples, sigma_columns(sigma, len(examples)), strict=True):
+        table = typed_table(sheet, model.formula.encoding, inputs)
+        name = label or file_name or "new"
+        if not model.group:
+            name += f".{model.target}" * (len(examples) > 1)
+        elif label or not _found(model.group.column, table.columns):
+            if _found(model.group.column, table.columns):
+                raise InputError(f"The column {model.group.column!r} names the groups, so --name cannot.")
+            labels = pd.Series(name, sheet.data.index)
+            table = Table({**table.columns, model.group.column: labels}, table.rows, named=True)
+        tasks.append(
+            Task(
+                model.source if model.group else name,
+                table,
+                column(model.target).rename(model.target),
+                sample_weight=column(weight) if weight else None,
+                sigma=column(errors) if errors else None,
+            )
+        )
+    return tasks

@@ -1,0 +1,56 @@
+"""MathML, which browsers typeset without a script or a network."""
+
+import math
+from html import escape
+
+from symtask.expressions.operators import ABS, ADD, DIV, MUL, OPERATORS, SQRT, STEP, SUB
+from symtask.expressions.text import ATOM, POWER, PRODUCT, SIGNED, SUM, Piece, Printer, number_text, printable
+from symtask.expressions.tree import Call, Expr
+
+_MINUS = "<mo>&#x2212;</mo>"
+_SIGNS = {ADD: "<mo>+</mo>", SUB: _MINUS, MUL: '<mo lspace="0.1em" rspace="0.1em">&#xB7;</mo>'}
+_NEGATIVE = '<mo lspace="0" rspace="0">&#x2212;</mo>'
+
+
+class MathPrinter(Printer):
+    brackets = ("<mrow><mo>(</mo>", "<mo>)</mo></mrow>")
+    minus = _NEGATIVE
+
+    def number(self, value: float) -> Piece:
+        digits, _, exponent = number_text(abs(value)).partition("e")
+        text = "<mi>&#x3C0;</mi>" if abs(value) == math.pi else f"<mn>{digits}</mn>"
+        if exponent:
+            text += f"<mo>&#xD7;</mo><msup><mn>10</mn><mrow>{self.number(int(exponent))[0]}</mrow></msup>"
+        return _NEGATIVE * (value < 0) + text, PRODUCT if exponent else SIGNED if value < 0 else ATOM
+
+    def name(self, name: str) -> str:
+        return f"<mi>{escape(printable(name))}</mi>"
+
+    def call(self, op: int, args: list[Piece]) -> Piece:
+        if op == DIV:
+            return f"<mfrac><mrow>{args[0][0]}</mrow><mrow>{args[1][0]}</mrow></mfrac>", POWER
+        if op in _SIGNS:
+            return self.infix(args[0], _SIGNS[op], args[1], PRODUCT if op == MUL else SUM)
+        return super().call(op, args)
+
+    def power(self, base: Piece, exponent: Piece) -> Piece:
+        return f"<msup><mrow>{self.bracketed(base, ATOM)}</mrow><mrow>{exponent[0]}</mrow></msup>", POWER
+
+    def function(self, op: int, args: list[str]) -> str:
+        if op == SQRT:
+            return f"<msqrt>{args[0]}</msqrt>"
+        if op == ABS:
+            return f"<mrow><mo>|</mo>{args[0]}<mo>|</mo></mrow>"
+        if op == STEP:
+            return f"<mrow><mo>[</mo>{args[0]}<mo>&#x2265;</mo><mn>0</mn><mo>]</mo></mrow>"
+        return f"<mi>{OPERATORS[op].name}</mi>" + "<mo>,</mo>".join(args).join(self.brackets)
+
+
+def to_mathml(expr: Expr, name: str | None = None) -> str:
+    """An element for each term of a sum, since a browser breaks lines only between elements."""
+    printer, terms = MathPrinter(), []
+    while isinstance(expr, Call) and expr.op in (ADD, SUB):
+        terms.append(printer.infix(("<mi></mi>", ATOM), _SIGNS[expr.op], printer.piece(expr.args[1]), SUM)[0])
+        expr = expr.args[0]
+    terms.append(("" if name is None else printer.name(name) + "<mo>=</mo>") + printer.text(expr))
+    return "<wbr>".join(f'<math displaystyle="true">{term}</math>' for term in reversed(terms))
