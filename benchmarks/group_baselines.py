@@ -19,7 +19,9 @@ def _split(train, tests, target):
     inputs = [name for name in train if name not in ("group", target)]
     for group, rows in train.groupby("group", sort=False):
         wanted = [(test["group"] == group).to_numpy() for test in tests]
-        new = np.vstack([test.loc[mask, inputs].to_numpy(float) for test, mask in zip(tests, wanted, strict=True)])
+        new = np.vstack(
+            [test.loc[mask, inputs].to_numpy(float) for test, mask in zip(tests, wanted, strict=True)]
+        )
         yield rows[inputs].to_numpy(float), rows[target].to_numpy(float), new, wanted
 
 
@@ -51,7 +53,10 @@ def _eggp(seconds, groups):
         )
         model.fit_mvsr([X for X, *_ in groups], [y for _, y, *_ in groups])
     best = model.results.groupby("id").loss_train.max().idxmin()
-    return [np.broadcast_to(model.evaluate_model_view(new, best, view), len(new)) for view, (_, _, new, _) in enumerate(groups)]
+    return [
+        np.broadcast_to(model.evaluate_model_view(new, best, view), len(new))
+        for view, (_, _, new, _) in enumerate(groups)
+    ]
 
 
 def eggp_views(train, tests, target):
@@ -65,14 +70,20 @@ def _refitted(text, groups):
     code = compile(_NUMBER.sub(lambda _: f"p[{next(counter)}]", text).replace("^", "**"), "form", "eval")
 
     def value(p, X):
-        return numpy_value(code, {"p": p} | {f"X{j + 1}": line for j, line in enumerate(X.T)}) + np.zeros(len(X))
+        return numpy_value(code, {"p": p} | {f"X{j + 1}": line for j, line in enumerate(X.T)}) + np.zeros(
+            len(X)
+        )
 
     errors, rows, predictions = 0.0, 0, []
     for X, y, new, _ in groups:
-        fit = least_squares(lambda p, X=X, y=y: np.nan_to_num(value(p, X) - y).clip(-1e50, 1e50), start, max_nfev=60)
+        fit = least_squares(
+            lambda p, X=X, y=y: np.nan_to_num(value(p, X) - y).clip(-1e50, 1e50), start, max_nfev=60
+        )
         errors, rows = errors + np.sum((value(fit.x, X) - y) ** 2), rows + len(y)
         predictions.append(value(fit.x, new))
-    return np.nan_to_num(rows * np.log(errors) + len(start) * len(groups) * np.log(rows), nan=np.inf), predictions
+    return np.nan_to_num(
+        rows * np.log(errors) + len(start) * len(groups) * np.log(rows), nan=np.inf
+    ), predictions
 
 
 def _operon(seconds, groups):
@@ -80,7 +91,9 @@ def _operon(seconds, groups):
     each, found = max(1, seconds // len(groups)), []
     for X, y, new, _ in groups:
         front, chosen = operon_front(each, X, y, np.vstack([new, X[:1]]), 0, 14) if len(y) > 2 else ([], 0)
-        found.append((front[chosen][2][:-1], front[chosen][3]) if front else (np.full(len(new), y.mean()), "1.0"))
+        found.append(
+            (front[chosen][2][:-1], front[chosen][3]) if front else (np.full(len(new), y.mean()), "1.0")
+        )
     refits = [_refitted(text, groups) for _, text in found[:MOST_FORMS]]
     return [predictions for predictions, _ in found], min(refits, key=lambda refit: refit[0])[1]
 
@@ -93,4 +106,6 @@ def operon_groups(train, tests, target):
 
 def mean_square(predictions, truth):
     """A missing prediction is as bad as can be."""
-    return float(np.nan_to_num(np.mean((np.asarray(predictions) - np.asarray(truth)) ** 2), nan=np.inf, posinf=np.inf))
+    return float(
+        np.nan_to_num(np.mean((np.asarray(predictions) - np.asarray(truth)) ** 2), nan=np.inf, posinf=np.inf)
+    )

@@ -58,17 +58,27 @@ def real_study(path, seed, tool):
         found = {tool: textbook_predictions(path.stem, train, test, target)} if path.stem in TEXTBOOK else {}
     else:
         model = SymbolicRegressor(group="group", share=tool, n_jobs=1, random_state=seed)
-        found = {f"symtask {tool}": model.fit(train.drop(columns=target), train[target]).predict(test.drop(columns=target))}
+        found = {
+            f"symtask {tool}": model.fit(train.drop(columns=target), train[target]).predict(
+                test.drop(columns=target)
+            )
+        }
     return [(path.stem, name, mean_square(values, test[target])) for name, values in found.items()]
 
 
 def theophylline(folder):
     table = pd.read_csv(folder / "theophylline.csv")
     model = SymbolicRegressor(group="group", n_jobs=1).fit(table.iloc[:, :-1], table.iloc[:, -1])
-    late = table.iloc[:, :2].drop_duplicates().merge(pd.DataFrame({"time_h": np.linspace(12, 48, 73)}), how="cross")
+    late = (
+        table.iloc[:, :2]
+        .drop_duplicates()
+        .merge(pd.DataFrame({"time_h": np.linspace(12, 48, 73)}), how="cross")
+    )
     curves = model.predict(late).reshape(12, -1)
     for law in model.result_.laws:
-        print(f"Theophylline: {law.form}, for {len(law.members)} subjects, with {len(law.per_task)} constants each")
+        print(
+            f"Theophylline: {law.form}, for {len(law.members)} subjects, with {len(law.per_task)} constants each"
+        )
     print(f"From 12 h to 48 h: positive {np.all(curves > 0)}, falling {np.all(np.diff(curves) < 0)}")
 
 
@@ -89,11 +99,18 @@ def main():
     errors = pd.DataFrame(rows, columns=["study", "tool", "error"]).pivot_table("error", "study", "tool")
     print(errors.to_string(float_format="%.4g"))
     if "symtask auto" in errors:
-        print("\nsymtask's error over each", errors.rdiv(errors["symtask auto"], axis=0).to_string(float_format="%.2f"), sep="\n")
+        print(
+            "\nsymtask's error over each",
+            errors.rdiv(errors["symtask auto"], axis=0).to_string(float_format="%.2f"),
+            sep="\n",
+        )
         theophylline(options.data)
         inner = np.unique(pd.read_csv(options.data / "aluminium_stress_strain.csv")["group"])[2:-1:3]
         misses = run_trials(left_out_temperature, [(options.data, level) for level in inner], options)
-        print("Aluminium, RMSE in MPa of a temperature left out:", {int(key[1]): round(v, 2) for key, v in misses.items()})
+        print(
+            "Aluminium, RMSE in MPa of a temperature left out:",
+            {int(key[1]): round(v, 2) for key, v in misses.items()},
+        )
 
 
 if __name__ == "__main__":

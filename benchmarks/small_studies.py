@@ -25,7 +25,13 @@ def small_study(number, seed, tool):
         found = {f"symtask {tool}": [model.predict(test[train.columns[:-1]]) for test in tests]}
     best = true_form_predictions(family, constants, train, tests)
     return [
-        (family.name, "tuned on" if number < len(FAMILIES) / 2 else "unseen", name, where, mean_square(ours, test.truth) / mean_square(ideal, test.truth))
+        (
+            family.name,
+            "tuned on" if number < len(FAMILIES) / 2 else "unseen",
+            name,
+            where,
+            mean_square(ours, test.truth) / mean_square(ideal, test.truth),
+        )
         for name, predictions in found.items()
         for where, ours, ideal, test in zip(("within", "beyond"), predictions, best, tests, strict=True)
     ]
@@ -35,11 +41,19 @@ def main():
     parser = arguments(__doc__, seeds=1)
     parser.add_argument("--tools", nargs="+", default=["auto", "none", *PEERS])
     options = parser.parse_args()
-    keys = [(n, seed, tool) for n in range(len(FAMILIES)) for seed in range(options.seeds) for tool in options.tools]
+    keys = [
+        (n, seed, tool)
+        for n in range(len(FAMILIES))
+        for seed in range(options.seeds)
+        for tool in options.tools
+    ]
     rows = [row for rows in run_trials(small_study, keys, options).values() for row in rows]
     table = pd.DataFrame(rows, columns=["family", "half", "tool", "where", "ratio"])
     for index in (["where", "family"], ["where", "half"], ["where"]):
-        print(table.pivot_table("ratio", index, "tool", "median", sort=False).to_string(float_format="%.3g"), end="\n\n")
+        print(
+            table.pivot_table("ratio", index, "tool", "median", sort=False).to_string(float_format="%.3g"),
+            end="\n\n",
+        )
 
 
 if __name__ == "__main__":

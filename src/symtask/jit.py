@@ -167,6 +167,16 @@ event.register("numba:compiler_lock", _watch)
 event.register("numba:run_pass", _watch)
 
 
+def once(module: str, action: Callable[[], None]) -> None:
+    """Do something, off the clock, unless it was done when this module's kernels were cached."""
+    folder = _cache_folder(module)
+    if folder and not (mark := Path(folder, "done")).exists():
+        began, paused = time.perf_counter(), _watch.seconds
+        action()
+        _watch.seconds = paused + time.perf_counter() - began
+        mark.touch()
+
+
 def clock() -> float:
     """Seconds on a clock that stands still while kernels compile."""
     return time.perf_counter() - _watch.seconds

@@ -94,7 +94,9 @@ def heavy_tail_gain(residuals: Floats) -> float:
         weights = 5 / (4 + squares / variance)
         squares = (residuals - weights @ residuals / weights.sum()) ** 2
         variance = float(weights @ squares / weights.sum())
-    student = 0.5 * math.log(variance) - math.log(3 / 8) + 2.5 * float(np.mean(np.log1p(squares / (4 * variance))))
+    student = (
+        0.5 * math.log(variance) - math.log(3 / 8) + 2.5 * float(np.mean(np.log1p(squares / (4 * variance))))
+    )
     return max(0.5 * math.log(2 * math.pi * math.e) - student, 0.0)
 
 

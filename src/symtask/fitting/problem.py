@@ -186,8 +186,12 @@ class Problem:
     def _nearby(self) -> Floats:
         """Rows that are each a little way from a real one towards another."""
         rng = np.random.default_rng(0)
-        here, there = (self.rows.columns[:, rng.integers(len(self.target), size=NEARBY_ROWS)] for _ in range(2))
-        return lay_out(here + (there - here) * rng.uniform(0, min(0.03 + 3 / len(self.target), 0.5), NEARBY_ROWS))
+        here, there = (
+            self.rows.columns[:, rng.integers(len(self.target), size=NEARBY_ROWS)] for _ in range(2)
+        )
+        return lay_out(
+            here + (there - here) * rng.uniform(0, min(0.03 + 3 / len(self.target), 0.5), NEARBY_ROWS)
+        )
 
     @np.errstate(all="ignore")
     def spikes(self, fitted: Fitted) -> bool:

@@ -194,7 +194,10 @@ class Finisher:
         """From short to accurate, and the place of the best description. A risky one must halve the error."""
         fits = list({id(fitted): fitted for fitted in fits}.values())
         spiky = [len(fitted.code) > 1 and problem.spikes(fitted) for fitted in fits]
-        nats = [fitted.nats - problem.tail_gain(fitted) + SPIKE_NATS_PER_NODE * len(fitted.code) * spikes for fitted, spikes in zip(fits, spiky, strict=True)]
+        nats = [
+            fitted.nats - problem.tail_gain(fitted) + SPIKE_NATS_PER_NODE * len(fitted.code) * spikes
+            for fitted, spikes in zip(fits, spiky, strict=True)
+        ]
         best = fits[int(np.argmin(nats))]
         best_size = self.printed_size(best)
         ranked = sorted(

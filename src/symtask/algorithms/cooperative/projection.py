@@ -125,7 +125,9 @@ def left_out_error(basis: Record, levels: int) -> float:
             leverage = multiply_add(part, part, leverage)
         miss = where(leverage > 1 - 1e-9, 1.0, load(residual + at) / (1.0 - leverage))
         # Inner constants can bend a term to meet a row, which leaving it out of the linear fit cannot show.
-        lone = where(leverage > LONE_ROW + 10 * levels / basis.rows, load(target + at) - load(residual + at), 0.0)
+        lone = where(
+            leverage > LONE_ROW + 10 * levels / basis.rows, load(target + at) - load(residual + at), 0.0
+        )
         errors, doubts = multiply_add(miss, miss, errors), multiply_add(lone, lone, doubts)
     basis.spent += (levels + 6) * basis.rows // 10
     return float(min(total(errors + doubts), 3 * total(errors)))

@@ -13,6 +13,7 @@ from symtask.algorithms.cooperative.jobs import Parcel
 from symtask.algorithms.cooperative.model import LARGEST_SIZE
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.parts import name_shared_parts
+from symtask.algorithms.cooperative.rehearsal import rehearse
 from symtask.algorithms.cooperative.softmax import join_classes
 from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.algorithms.cooperative.transfer import Exchange
@@ -24,12 +25,14 @@ from symtask.algorithms.protocol import Findings, Front, Job, Settings
 from symtask.errors import InputError
 from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.fitting.estimate import Estimate
+from symtask.jit import once
 from symtask.tasks.dataset import Dataset
 
 DEFAULT_MAX_SIZE = 60
 # Work is counted in units of about a nanosecond.
 WORK_FOR_ONE_TASK, WORK_FOR_EACH_TASK = 3.5e9, 2e7
-LEAST_JOB_WORK, MOST_JOB_WORK = 2_000_000, 25_000_000
+LEAST_JOB_WORK, MOST_JOB_WORK, JOB_OVERHEAD = 2_000_000, 25_000_000, 1_500_000
+WORK_PER_DRAFT = 15_000_000
 FINISHING_WORK_PER_DRAFT, FINISHING_WORK_PER_ROW = 2_500_000, 500
 LAW_FINISHING_WORK, LAW_FINISHING_WORK_PER_ROW = 100_000_000, 60_000
 # A task that follows a law lists its own formulas too, but only in a family of up to this many.
@@ -60,6 +63,7 @@ class Cooperative:
             )
         if settings.form and any(dataset.classes for dataset in datasets):
             raise InputError("A form can be fitted to regression tasks only.")
+        once(__name__, lambda: rehearse(CooperativeRun))
         return CooperativeRun(datasets, settings)
 
 
@@ -106,6 +110,13 @@ class CooperativeRun:
             datasets
         )
         self.tickets: list[TermTicket | LawTicket] = []
+        # A law gets its share from the start, while its tasks take their first turns, the sampled ones first.
+        for search in self.laws:
+            sampled = set(search.root.sampled)
+            for rank, number in enumerate(
+                sorted(range(len(search.tasks)), key=lambda task: task not in sampled)
+            ):
+                search.tasks[number].debt = 8 * LEAST_JOB_WORK * rank / len(search.tasks)
 
     def plan(self) -> list[Job]:
         settled = {search for search in self.laws if search.settles_everything}
@@ -145,10 +156,15 @@ class CooperativeRun:
 
     def term_job(self, number: int, rng: np.random.Generator, search_is_on: bool) -> list[Job]:
         task = self.tasks[number]
+        task.begin()
         work = min(max(LEAST_JOB_WORK, task.spent // 25), MOST_JOB_WORK)
         # Work goes to the tasks that still improve, and to their law if that does better than they do.
         staleness = (task.spent - task.improved_at) / (task.spent + 1)
-        task.debt += work * (0.5 + staleness) / (1 - self.law_of[task.source].share if search_is_on else 1.0)
+        task.debt += (
+            (work + JOB_OVERHEAD)
+            * (0.5 + staleness)
+            / (1 - self.law_of[task.source].share if search_is_on else 1.0)
+        )
         explorer = task.next_explorer(work, [ticket.explorer for ticket in self.tickets], LANES)
         if not explorer:
             return []
@@ -160,7 +176,7 @@ class CooperativeRun:
     def merge(self, outcomes: Sequence[Any]) -> None:
         for ticket, outcome in zip(self.tickets, outcomes, strict=True):
             ticket.explorer.absorb(ticket.lane, outcome)
-            self.spent += outcome.spent
+            self.spent += outcome.spent + JOB_OVERHEAD
             if isinstance(ticket, TermTicket):
                 self.exchange.settle(ticket.task, ticket.parcel, outcome)
                 self.tasks[ticket.task].spent += outcome.spent
@@ -181,7 +197,11 @@ class CooperativeRun:
 
     @property
     def drafts_per_task(self) -> int:
-        return max(8, round(36 / math.sqrt(len(self.datasets))))
+        """Few after a short search, whose time they would otherwise exceed."""
+        return min(
+            max(8, round(36 / math.sqrt(len(self.datasets)))),
+            4 + self.spent // (WORK_PER_DRAFT * len(self.datasets)),
+        )
 
     def finishing_cost(self) -> float:
         work = 0
@@ -189,7 +209,7 @@ class CooperativeRun:
             work += LAW_FINISHING_WORK + LAW_FINISHING_WORK_PER_ROW * len(search.family.target)
         for task in self.tasks:
             law = self.law_of.get(task.source)
-            if not law or len(law.tasks) <= MOST_TASKS_WITH_RIVALS or law.share < 0.8:
+            if task.explorers and (not law or len(law.tasks) <= MOST_TASKS_WITH_RIVALS or law.share < 0.8):
                 work += self.drafts_per_task * (
                     FINISHING_WORK_PER_DRAFT + FINISHING_WORK_PER_ROW * task.features.rows
                 )
@@ -224,7 +244,9 @@ class CooperativeRun:
             fronts = name_shared_parts(
                 fronts, apart, list({name for each in self.datasets for name in each.inputs})
             )
-        transfer = self.exchange.by_dataset(len(self.datasets)) if self.tasks else None
+        transfer = (
+            self.exchange.by_dataset(len(self.datasets)) if self.tasks and self.exchange.is_small else None
+        )
         return Findings(tuple(fronts), transfer, laws=tuple(laws))
 
 

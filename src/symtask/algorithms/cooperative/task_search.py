@@ -49,24 +49,33 @@ class TaskSearch:
         self.explorers: list[Explorer] = []
         self.spent, self.debt = 0, 0.0
         self.improved_at = self.divided_at = self.fitted_at = self.reviewed_at = 0
-        self.adopt(*objective.without_suspects([objective.constant]))
-        if self.features.names and np.ptp(objective.target) > 0:
-            for view in EARLY_VIEWS[: 1 if objective.classifies else None]:
+        self.objective, self.features = objective, objective.features
+        self.finisher = Finisher(objective, operators, max_size)
+        self.exact: Fitted | None = None
+        self._best_fit: Fitted | None = None
+        self.deadline, self.is_unreviewed = math.inf, False
+        self.best_nats = self.fitted_nats = math.inf
+        self.is_waiting = bool(self.features.names and np.ptp(objective.target) > 0)
+
+    def begin(self) -> None:
+        """Open the first views. Of a thousand tasks that follow a law, most may never need them."""
+        if self.is_waiting:
+            self.is_waiting = False
+            self.adopt(*self.objective.without_suspects([self.objective.constant]))
+            for view in EARLY_VIEWS[: 1 if self.objective.classifies else None]:
                 self.open(view)
 
     def adopt(self, objective: Objective, pilot: Fitted) -> None:
         """Search for the objective, as it looks near the pilot formula. What was found so far is refitted."""
         self.objective, self.finisher = objective, Finisher(objective, self.operators, self.max_size)
-        self.features = objective.features
-        self.exact: Fitted | None = None
+        self.features, self.exact = objective.features, None
         self.deadline, self.is_unreviewed = math.inf, False
         self.checked: dict[View, tuple[int, float]] = {}
         self._best_fit = objective.best_of([pilot.expr])
         self.working = objective.working(self._best_fit)
-        if self.features.names:
-            self.grammar = new_grammar(
-                self.operators, input_weights(self.features, self.working), self.features.rows
-            )
+        self.grammar = new_grammar(
+            self.operators, input_weights(self.features, self.working), self.features.rows
+        )
         self.best_nats = self.fitted_nats = math.inf
         former, self.explorers = self.explorers, []
         for old in former:
@@ -89,7 +98,7 @@ class TaskSearch:
         self.explorers = [
             each for each, divisor in divisors if not divisor or set(symbols(divisor)) <= set(features.names)
         ]
-        self.adopt(replace(self.objective, features=features), self._best_fit)
+        self.adopt(replace(self.objective, features=features), self._best_fit or self.objective.constant)
         self.review(self.explorers.copy())
 
     def open(self, view: View) -> Explorer | None:
@@ -110,11 +119,11 @@ class TaskSearch:
 
     @property
     def active(self) -> bool:
-        return bool(self.explorers) and self.spent < self.deadline
+        return self.is_waiting or (bool(self.explorers) and self.spent < self.deadline)
 
     @property
     def is_finished(self) -> bool:
-        return self.exact is not None or not self.explorers
+        return self.exact is not None or not (self.explorers or self.is_waiting)
 
     @property
     def leader(self) -> Explorer:
@@ -123,8 +132,8 @@ class TaskSearch:
     @property
     def best_fit(self) -> Fitted:
         """The best formula so far, by a full fit. That takes a while, so it may be somewhat out of date."""
-        if self.exact:
-            return self.exact
+        if self.exact or not self._best_fit:
+            return self.exact or self.objective.constant
         if self.best_nats < self.fitted_nats and self.spent > 1.3 * self.fitted_at:
             self.fitted_at, self.fitted_nats = self.spent, self.best_nats
             leader = self.leader
@@ -248,5 +257,9 @@ class TaskSearch:
 
     def finish(self, most_drafts: int) -> tuple[Front, float]:
         """The front, and the description length of its chosen formula in the target's units."""
-        drafts = [self._best_fit.expr, *self.finisher.drafts(self.explorers, most_drafts)]
+        self.begin()
+        drafts = [
+            *([self._best_fit.expr] if self._best_fit else []),
+            *self.finisher.drafts(self.explorers, most_drafts),
+        ]
         return self.finisher.front(drafts, self.exact)

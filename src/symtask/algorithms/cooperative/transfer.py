@@ -19,6 +19,8 @@ from symtask.expressions.tree import Expr, Symbol, substitute, symbols
 from symtask.fitting.problem import Fitted
 from symtask.fitting.rounding import round_constants
 
+# Who helps whom is a square table, so past this many tasks they share only laws.
+MOST_TASKS = 2000
 DONORS_PER_JOB, GIFTS_PER_SOURCE = 2, 5
 # An untried donor counts as having helped this much in one try.
 BENEFIT_OF_DOUBT = 0.05
@@ -61,10 +63,11 @@ def _novel(features: Features, part: Expr, known: Floats) -> Floats | None:
 
 class Exchange:
     def __init__(self, tasks: Sequence[TaskSearch], enabled: bool) -> None:
-        self.tasks, self.enabled = tasks, enabled and len(tasks) > 1
-        self.help = np.zeros((len(tasks), len(tasks)))  # [receiver, donor]
-        self.tries = np.zeros((len(tasks), len(tasks)), np.float32)
-        self.searched = np.array([bool(task.explorers) for task in tasks])
+        self.tasks, self.is_small = tasks, len(tasks) <= MOST_TASKS
+        self.enabled = enabled and len(tasks) > 1 and self.is_small
+        shape = len(tasks), len(tasks) * self.is_small
+        self.help, self.tries = np.zeros(shape), np.zeros(shape, np.float32)  # [receiver, donor]
+        self.searched = np.zeros(shape[1], bool)
         self.mail: list[dict[int, Records]] = [{} for _ in tasks]
         self.helped: dict[int, tuple[float, int]] = {}
         self.lent: dict[int, tuple[Fitted, list[Expr]]] = {}
@@ -75,9 +78,11 @@ class Exchange:
         self.offered: dict[tuple[int, int, object], float] = {}
 
     def draw_donors(self, receiver: int, count: int, rng: np.random.Generator) -> list[int]:
+        if not self.enabled:
+            return []
         appeal = (self.help[receiver] + BENEFIT_OF_DOUBT) / (self.tries[receiver] + 1) * self.searched
         appeal[receiver] = 0
-        count = min(count, int(np.count_nonzero(appeal))) if self.enabled else 0
+        count = min(count, int(np.count_nonzero(appeal)))
         return (
             rng.choice(len(appeal), count, replace=False, p=appeal / appeal.sum()).tolist() if count else []
         )
@@ -168,14 +173,13 @@ class Exchange:
 
     def review_parts(self, receiver: int, rng: np.random.Generator) -> None:
         """Now and then, swap the parts that a task has not used for others that it has not tried."""
-        task, solved = self.tasks[receiver], sum(task.exact is not None for task in self.tasks)
+        task = self.tasks[receiver]
+        if not self.enabled or task.is_finished or task.spent < FIRST_LOAN:
+            return
+        solved = sum(other.exact is not None for other in self.tasks)
         reviewed_at, solved_then = self.parts_reviewed.get(receiver, (0, 0))
         wait = min(reviewed_at * (0.15 if solved > solved_then else 1.0), LONGEST_WAIT)
-        if (
-            not self.enabled
-            or task.is_finished
-            or task.spent < max(FIRST_LOAN, reviewed_at + max(wait, FIRST_LOAN / 2))
-        ):
+        if task.spent < reviewed_at + max(wait, FIRST_LOAN / 2):
             return
         self.parts_reviewed[receiver] = task.spent, solved
         features, used = task.features, symbols(task.best_fit.expr)
@@ -235,6 +239,9 @@ class Exchange:
         return help_received
 
     def settle(self, receiver: int, parcel: Parcel, outcome: Outcome) -> None:
+        if not self.enabled:
+            return
+        self.searched[receiver] = bool(self.tasks[receiver].explorers)
         np.add.at(self.help[receiver], list(parcel.donors), outcome.credit)
         self.tries[receiver, list(parcel.donors)] += 1
         for peer, fragment in zip(parcel.peers, outcome.for_peers, strict=True):

@@ -1,0 +1,21 @@
+"""A tiny search that calls every kernel, so that only the first fit ever waits for the compiler."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from symtask.algorithms.protocol import Run, Settings
+from symtask.tasks.dataset import Dataset
+
+EPOCHS = 3
+
+
+def rehearse(start: Callable[[Sequence[Dataset], Settings], Run]) -> None:
+    x = np.linspace(1.0, 2.0, 8)
+    tasks = [
+        Dataset(str(slope), ("x",), x[None], slope * x + np.sin(40 * x) / 50, np.ones(8)) for slope in (1, 2)
+    ]
+    run = start(tasks, Settings(seed=0, share="law"))
+    for _ in range(EPOCHS):
+        run.merge([job(tasks) for job in run.plan()])
+    run.finish()
