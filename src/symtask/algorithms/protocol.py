@@ -7,9 +7,11 @@ from typing import Any, Protocol, TypeAlias
 from symtask.arrays import Floats
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Expr
+from symtask.fitting.constraints import Constraints
 from symtask.fitting.estimate import Estimate, SharedLaw
 from symtask.tasks.dataset import Dataset
 
+MACRO_ARGUMENTS, MOST_MACROS, MOST_MACRO_NODES = ("first", "second", "third", "fourth"), 8, 24
 # A pure, picklable function of the data that lasts a fraction of a second.
 Job: TypeAlias = Callable[[Sequence[Dataset]], Any]
 
@@ -35,6 +37,9 @@ class Settings:
     share: str = "auto"
     loss: str = "auto"
     form: Form | None = None
+    macros: tuple[Expr, ...] = ()  # the user's own operators, over MACRO_ARGUMENTS
+    guesses: tuple[Expr, ...] = ()
+    constraints: Constraints | None = None
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -35,7 +36,8 @@ class Options:
         None,
         str,
         f"What formulas may use, separated by commas. The default is {', '.join(DEFAULT_OPERATORS)}; "
-        f"there are also {', '.join(name for name in SELECTABLE if name not in DEFAULT_OPERATORS)}.",
+        f"there are also {', '.join(name for name in SELECTABLE if name not in DEFAULT_OPERATORS)}, "
+        "and your own: 'hill(x, k) = x/(k + x)'.",
     )
     max_size: int | None = option(None, int, "The most nodes that a formula may have.")
     share: str = option("auto", str, f"What tasks take from each other: {', '.join(SHARES)}.")
@@ -53,6 +55,15 @@ class Options:
     )
     holdout: str | None = option(
         None, str, "Rows to keep from the search and test on: random, last or groups, or as in 'last 40%'."
+    )
+    guesses: Sequence[str] | str | None = option(
+        None, str, "Formulas to start from, which the search may change: '3*exp(-0.5*time); 1/(1 + time)'."
+    )
+    constraints: Sequence[str] | str | None = option(
+        None,
+        str,
+        "What every formula must do: 'increasing(dose); 0 <= prediction <= 100; prediction(time=0) == 0; "
+        "0 <= time <= 48; never(exp(exp))'.",
     )
     effort: float | None = option(None, float, "Work to do, as a multiple of the default.")
     time_limit: float | None = option(None, float, "Seconds for the whole fit, instead of an amount of work.")
@@ -77,6 +88,7 @@ class Plan:
     verbose: bool
     form: str | None  # `settings` gets it once the columns are known
     holdout: Holdout | None
+    knowledge: dict[str, Any]  # the guesses, constraints and own operators, as typed
 
     def record(self) -> dict[str, Any]:
         """The options that decided the formulas, as plain values."""
@@ -89,6 +101,7 @@ class Plan:
             "loss": self.settings.loss,
             "form": self.form,
             "holdout": self.holdout and str(self.holdout),
+            **self.knowledge,
             "effort": self.effort if self.effort < math.inf else None,
             "time_limit": self.time_limit if self.time_limit < math.inf else None,
             "random_state": self.settings.seed,
@@ -99,6 +112,7 @@ def checked(given: Mapping[str, Any]) -> Plan:
     from symtask.algorithms.protocol import Settings
     from symtask.api.form_text import read_form
     from symtask.tasks.holdout import read_holdout
+    from symtask.api.knowledge_text import read_constraints, read_guesses, read_operators
 
     for name in given:
         checks.choice("option", name, OPTION_NAMES)
@@ -111,10 +125,14 @@ def checked(given: Mapping[str, Any]) -> Plan:
         raise InputError(
             f"loss must be text, such as 'huber' or 'abs(y - prediction)', not {options.loss!r:.40}."
         )
+    built_in, own = _split_operators(options.operators)
     return Plan(
         settings=Settings(
             seed=checks.seed(options.random_state),
-            operators=None if options.operators is None else _opcodes(options.operators),
+            operators=_opcodes(built_in) if built_in else None,
+            macros=tuple(read_operators(own).values()),
+            guesses=read_guesses(options.guesses) if options.guesses else (),
+            constraints=read_constraints(options.constraints) if options.constraints else None,
             max_size=None
             if options.max_size is None
             else checks.whole("max_size", options.max_size, 1, LARGEST_SIZE),
@@ -127,14 +145,38 @@ def checked(given: Mapping[str, Any]) -> Plan:
         verbose=bool(options.verbose),
         form=options.form,
         holdout=None if options.holdout is None else read_holdout(options.holdout),
+        knowledge={
+            name: texts if isinstance(texts, str) else list(texts)
+            for name, texts in (
+                ("own_operators", own),
+                ("guesses", options.guesses),
+                ("constraints", options.constraints),
+            )
+            if texts
+        },
         algorithm=_algorithm(options.algorithm),
     )
 
 
-def _opcodes(operators: Any) -> tuple[int, ...]:
-    names = operators.replace(",", " ").split() if isinstance(operators, str) else operators
-    if not hasattr(names, "__len__") or not len(names):
+def _split_operators(operators: Any) -> tuple[list[Any], list[str]]:
+    """The built-in ones, and the texts of the user's own. In one text, commas in brackets do not separate."""
+    if operators is None:
+        return [], []
+    items = operators
+    if isinstance(operators, str):
+        depths = itertools.accumulate((sign == "(") - (sign == ")") for sign in operators)
+        marked = "".join(
+            ";" if sign == "," and not depth else sign for sign, depth in zip(operators, depths, strict=True)
+        )
+        items = [item for item in marked.split(";") if item.strip()]
+    if not hasattr(items, "__len__") or not len(items):
         raise InputError(f"operators must list at least one operator, such as 'add', not {operators!r}.")
+    own = [item for item in items if isinstance(item, str) and "=" in item]
+    others = [item for item in items if item not in own]
+    return [name for item in others for name in (item.split() if isinstance(item, str) else [item])], own
+
+
+def _opcodes(names: Sequence[Any]) -> tuple[int, ...]:
     spelled = [
         name if name in list(_SPELLINGS) else checks.choice("operator", name, [*SELECTABLE]) for name in names
     ]

@@ -8,6 +8,7 @@ from typing import Any
 
 from symtask.api.description import description
 from symtask.api.form_text import form_for
+from symtask.api.knowledge_text import check_against
 from symtask.api.loop import Interruption, run_epochs
 from symtask.api.options import checked
 from symtask.api.result import Result, assembled
@@ -34,10 +35,13 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
         prepared, held_out = split(plan.holdout, tasks, prepared, plan.settings.seed)
     if plan.form is not None:
         plan = replace(plan, settings=replace(plan.settings, form=form_for(plan.form, prepared)))
+    datasets, constraints = [each.dataset for each in prepared], plan.settings.constraints
+    check_against(datasets, constraints, plan.settings.guesses)
+    datasets = list(map(constraints.with_anchor_rows, datasets)) if constraints else datasets
     if plan.verbose:
         print(description(prepared), file=sys.stderr)
     with Interruption() as stop:
-        findings = run_epochs(plan, [each.dataset for each in prepared], began + plan.time_limit, stop)
+        findings = run_epochs(plan, datasets, began + plan.time_limit, stop)
         result = assembled(prepared, findings, plan.record())
     result.seconds, result.interrupted = clock() - began, stop.requested
     if plan.holdout:

@@ -51,6 +51,16 @@ def symbols(expr: Expr) -> list[str]:
     return list(dict.fromkeys(node.name for node in postorder(expr) if isinstance(node, Symbol)))
 
 
+def chain_operands(expr: Expr, join: int, inverse: int, straight: bool = True) -> list[tuple[Expr, bool]]:
+    """The parts of a chain of sums or products, and whether each is joined straight or inversely."""
+    if isinstance(expr, Call) and expr.op in (join, inverse):
+        last = straight == (expr.op == join)
+        return chain_operands(expr.args[0], join, inverse, straight) + chain_operands(
+            expr.args[1], join, inverse, last
+        )
+    return [(expr, straight)]
+
+
 def substitute(expr: Expr, replacements: Mapping[str, Expr]) -> Expr:
     if isinstance(expr, Call):
         return Call(expr.op, tuple(substitute(arg, replacements) for arg in expr.args))

@@ -202,7 +202,7 @@ class Problem:
         return not self.classifies and not np.all(np.abs(out - (low + high) / 2) <= 2.5 * (high - low))
 
     def tail_gain(self, fitted: Fitted) -> float:
-        """The nats saved by heavy-tailed noise, under which a spike that meets a few extreme rows earns little."""
+        """The nats saved by heavy-tailed noise, under which a spike to meet extreme rows earns little."""
         if self.loss or self.count < LEAST_ROWS_FOR_TAILS or fitted.error < self.count * fitted.variance / 2:
             return 0.0
         residuals = ((self.target - self.predictions(fitted.code)) * np.sqrt(self.weights))[self.weights > 0]

@@ -32,6 +32,7 @@ from symtask.algorithms.cooperative.projection import (
     STRIDE,
     Sample,
     charge,
+    falls,
     left_out_error,
     loss_without,
     project,
@@ -54,6 +55,8 @@ MODEST_SIZE = 36.0
 NONE = -1
 # A model with a risky term must have less than half the error of a safe one.
 RISK_FACTOR = 2.0
+# Likewise for a model that goes against a direction that the user asked for.
+FALLING_FACTOR = 30.0
 # A term that is wild just beyond the rows must gain this share of the error.
 WILD_SHARE = 0.15
 # The first donors are the walker's own terms and some from the archive; other searches give the rest.
@@ -131,7 +134,7 @@ def judge(
         wild = wildness(core(term(model, j)), sample.box, sample.wider_box, basis.bounds[:])
         factor = RISK_FACTOR if model.risky[j] else min(factor * (1 + WILD_SHARE * wild), RISK_FACTOR)
     basis.spent += 30 * model.length
-    error *= factor
+    error *= factor * (FALLING_FACTOR if sample.steps.shape[1] and falls(basis, sample, model) else 1.0)
     model.error = error
     if error < archive[model.size].error:
         rival = archive[best_within(archive, model.size)].error

@@ -7,20 +7,24 @@ import numpy as np
 from symtask.algorithms.cooperative.annealing import WALKER
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import NO_DONOR
-from symtask.algorithms.cooperative.jobs import Outcome, Parcel, Temperament, TermJob, merge_records
+from symtask.algorithms.cooperative.jobs import Guard, Outcome, Parcel, Temperament, TermJob, merge_records
 from symtask.algorithms.cooperative.model import MODEL
 from symtask.algorithms.cooperative.objective import Working
 from symtask.algorithms.cooperative.projection import EXACT
 from symtask.algorithms.cooperative.views import (
     PLAIN,
     PRODUCT,
+    TRANSFORMS,
     Surrogate,
     coefficients_of,
     lift,
     values_on,
 )
 from symtask.arrays import Floats, Integers, Record, Records
+from symtask.expressions.evaluator import BLOCK
 from symtask.expressions.tree import Expr, size
+from symtask.fitting.constraints import Inspector
+from symtask.fitting.description import stretched
 
 # Each lane's walkers can run at the same time as the others'.
 LANES, WALKERS_PER_LANE = 4, 1
@@ -28,8 +32,30 @@ LANES, WALKERS_PER_LANE = 4, 1
 NATS_PER_NODE = 1.7
 
 
+def _guard(features: Features, surrogate: Surrogate, inspector: Inspector | None) -> Guard:
+    box, steps, view = features.box, np.zeros((len(features.names), 0)), surrogate.view
+    if inspector:
+        box = features.of(inspector.box)
+        transform = TRANSFORMS[view.kind]
+        if inspector.directions and view.kind != PRODUCT and not view.divisor and not transform.inverse:
+            ends = inspector.steps(BLOCK // 2)
+            steps = features.of(
+                np.hstack(ends if surrogate.unit * (transform.power or 1) > 0 else ends[::-1])
+            )
+    box = np.ascontiguousarray(box / features.scales[:, None])
+    return Guard(box, stretched(box, features.rows), np.ascontiguousarray(steps / features.scales[:, None]))
+
+
 class Explorer:
-    def __init__(self, features: Features, working: Working, surrogate: Surrogate, max_size: int) -> None:
+    def __init__(
+        self,
+        features: Features,
+        working: Working,
+        surrogate: Surrogate,
+        max_size: int,
+        inspector: Inspector | None,
+    ) -> None:
+        self.guard = _guard(features, surrogate, inspector)
         self.features, self.working, self.surrogate, self.view = features, working, surrogate, surrogate.view
         self.rows = len(surrogate.weights)
         self.archive = np.zeros(max_size + 1, MODEL)
@@ -63,6 +89,7 @@ class Explorer:
             source,
             tuple(self.features.parts.values()),
             self.surrogate,
+            self.guard,
             self.temperament,
             grammar,
             self.lanes[lane],

@@ -14,7 +14,6 @@ from symtask.expressions.lanes import WIDTH, aligned, lay_out, padded
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
-from symtask.fitting.description import stretched
 from symtask.tasks.dataset import Dataset
 
 # Formulas are tidied on this many rows, and only then refitted on all.
@@ -112,11 +111,6 @@ class Features:
         if rows not in self._samples:
             self._samples[rows] = lay_out(self.values(self.order[:rows]) / self.scales[:, None])
         return self._samples[rows]
-
-    @cached_property
-    def scaled_boxes(self) -> tuple[Floats, Floats]:
-        box = np.ascontiguousarray(self.box / self.scales[:, None])
-        return box, stretched(box, self.rows)
 
     @cached_property
     def probe(self) -> Floats:

@@ -11,12 +11,15 @@ import numpy as np
 from symtask.algorithms.cooperative.annealing import WILD_SHARE
 from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.algorithms.cooperative.objective import Objective
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.protocol import Front
+from symtask.errors import InputError
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
 from symtask.expressions.postfix import decode
 from symtask.expressions.program import Program
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
+from symtask.fitting.constraints import Inspector
 from symtask.fitting.description import structure_nats
 from symtask.fitting.estimate import Estimate, fresh_names
 from symtask.fitting.pooled import invert
@@ -35,9 +38,9 @@ class Draft(NamedTuple):
 
 
 class Finisher:
-    def __init__(self, objective: Objective, operators: Sequence[int], max_size: int) -> None:
+    def __init__(self, objective: Objective, rules: Rules, inspector: Inspector | None) -> None:
         self.objective, self.features = objective, objective.features
-        self.operators, self.max_size = frozenset(operators), max_size
+        self.operators, self.max_size, self.inspector = rules.printable, rules.max_size, inspector
 
     def tidy(self, expr: Expr) -> Expr:
         return simplify(expr, self.features.positive, self.operators)
@@ -140,7 +143,9 @@ class Finisher:
         problem = self.objective.tidy_problem
         found = filter(None, [self.objective.constant, exact, *map(self.quick_fit, drafts)])
         fits = sorted(found, key=lambda fitted: fitted.nats)
-        if exact:  # a borrowed part counts for little, but of exact formulas the shortest in print is best
+        if (
+            exact and not self.inspector
+        ):  # a borrowed part counts for little, but of exact formulas the shortest in print is best
             return [
                 each
                 for each in fits
@@ -158,18 +163,35 @@ class Finisher:
     def front(self, drafts: Sequence[Expr], exact: Fitted | None) -> tuple[Front, float]:
         """The front, and the description length of its chosen formula in the target's units."""
         problem = self.objective.tidy_problem
-        fits, chosen = self.pareto(problem, self.candidates(drafts, exact))
+        candidates = self.candidates(drafts, exact)
+        fits, chosen = self.pareto(problem, candidates)
         objective = self.objective.without_gross_errors(fits[chosen], every_row=True)
         if objective.whole_problem is not problem:
-            problem = objective.whole_problem
-            tries = 2 if objective is self.objective else 12
-            fits, chosen = self.pareto(
-                problem, list(filter(None, (problem.fit(fitted.expr, tries) for fitted in fits)))
+            problem, tries = objective.whole_problem, 2 if objective is self.objective else 12
+            candidates = list(
+                filter(
+                    None, (problem.fit(each.expr, tries) for each in (candidates if self.inspector else fits))
+                )
             )
-        rounded = [
-            round_constants(problem, fitted) if fitted.error or len(fitted.code) > 1 else fitted
-            for fitted in fits
-        ]
+            fits, chosen = self.pareto(problem, candidates)
+        if self.inspector:
+            # Rounding comes first here, since the constraints must hold for the formula as printed.
+            pairs = ((self.rounded(problem, fitted), fitted) for fitted in candidates)
+            lawful = list(
+                filter(
+                    None,
+                    (
+                        self.as_constrained(short, problem) or self.as_constrained(full, problem)
+                        for short, full in pairs
+                    ),
+                )
+            )
+            if not lawful:
+                raise InputError(
+                    "No formula was found that meets the constraints; loosen them, or search longer."
+                )
+            fits, chosen = self.pareto(problem, lawful)
+        rounded = fits if self.inspector else [self.rounded(problem, fitted) for fitted in fits]
         estimates = tuple(self.estimate(problem, *pair) for pair in zip(fits, rounded, strict=True))
         programs = tuple(Program((self.features.in_user_names(fitted.expr),)) for fitted in rounded)
         nats = fits[chosen].nats + problem.count * math.log(problem.scale)
@@ -177,6 +199,21 @@ class Finisher:
         return Front(
             programs, chosen, estimates=() if problem.classifies else estimates, outliers=outliers
         ), nats
+
+    def rounded(self, problem: Problem, fitted: Fitted) -> Fitted:
+        """A constant target keeps all its digits."""
+        return round_constants(problem, fitted) if fitted.error or len(fitted.code) > 1 else fitted
+
+    def as_constrained(self, fitted: Fitted, problem: Problem | None = None) -> Fitted | None:
+        """The formula itself if it meets the user's constraints, or a mended one that does."""
+        printed = self.features.in_user_names(fitted.expr)
+        mended = self.inspector.mended(printed, self.tidy) if self.inspector else printed
+        if mended is printed:
+            return fitted
+        if mended is None or not set(symbols(mended)) <= set(self.features.names):
+            return None
+        refitted = (problem or self.objective.tidy_problem).fit(mended, tries=0)
+        return refitted if refitted and self.is_allowed(refitted) else None
 
     def estimate(self, problem: Problem, fitted: Fitted, rounded: Fitted) -> Estimate:
         names = tuple(islice(fresh_names(self.features.column_names), len(fitted.slots)))

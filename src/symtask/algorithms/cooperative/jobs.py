@@ -41,6 +41,14 @@ class Temperament(NamedTuple):
     patience: int
 
 
+class Guard(NamedTuple):
+    """Where a view's terms must behave, in scaled features: the fields of a Sample."""
+
+    box: Floats
+    wider_box: Floats
+    steps: Floats
+
+
 class Parcel(NamedTuple):
     """What a job gets from other searches. A gift's or guest's `donor` is a place in `donors`."""
 
@@ -87,6 +95,7 @@ class TermJob:
     source: int  # the dataset
     parts: tuple[Expr, ...]
     surrogate: Surrogate
+    guard: Guard
     temperament: Temperament
     grammar: Records
     walkers: Records
@@ -117,7 +126,7 @@ class TermJob:
             desk,
         )
         bases = _load_basis(self.surrogate, self.grammar["fastest_wave"][0])
-        sample = Sample(features.sample(len(self.surrogate.weights)), *features.scaled_boxes, scratch)
+        sample = Sample(features.sample(len(self.surrogate.weights)), *self.guard, scratch)
         breeder = Breeder(copy_records(self.grammar), features.probe, donors, new_stream(*self.seed), scratch)
         anneal(bases, sample, breeder, population, self.work)
         spent = int(bases["spent"][0])

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from symtask.algorithms.cooperative.fragment import CAPACITY, NO_DONOR, extend, printed_size
+from symtask.algorithms.cooperative.fragment import CAPACITY, LONGEST, extend, printed_size
 from symtask.arrays import Flags, Record, Records
 from symtask.expressions.operators import ABS, LOG, VARIABLE
 from symtask.expressions.postfix import NODE
@@ -40,13 +40,20 @@ def terms_of(model: Record) -> list[Records]:
     return [model["nodes"][start:end] for start, end in pairwise(starts)]
 
 
-def linear_model(inputs: int) -> Records:
-    """The sum of the first inputs, or no model if they are too many."""
-    models = np.zeros(int(inputs <= MOST_TERMS), MODEL)
-    for model in models:
-        model["length"], model["count"], model["donor"] = inputs, inputs, NO_DONOR
-        model["nodes"]["op"][:inputs], model["nodes"]["index"][:inputs] = VARIABLE, range(inputs)
-        model["starts"][: inputs + 1] = range(inputs + 1)
+def to_models(sums: Sequence[Sequence[Records]]) -> Records:
+    """Sums, given as their terms' codes. Those that are too long are left out."""
+    fitting = [
+        terms
+        for terms in sums
+        if 0 < len(terms) <= MOST_TERMS
+        and sum(map(len, terms)) <= CAPACITY
+        and max(map(len, terms)) <= LONGEST - 4
+    ]
+    models = np.zeros(len(fitting), MODEL)
+    for model, terms in zip(models, fitting, strict=True):
+        model["starts"][1 : len(terms) + 1] = np.cumsum(list(map(len, terms)))
+        model["length"], model["count"] = model["starts"][len(terms)], len(terms)
+        model["nodes"][: model["length"]] = np.concatenate(terms)
     return models
 
 

@@ -7,14 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.algorithms.cooperative.fragment import (
+    CAPACITY,
     FRAGMENT,
     FRESH,
+    LONGEST,
     NO_DONOR,
     apply_constant,
     extend,
     insert_constant,
     put,
+    to_fragments,
+    written,
 )
+from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.protocol import MACRO_ARGUMENTS, MOST_MACROS
 from symtask.algorithms.random_stream import Stream, draw, normal, uniform
 from symtask.arrays import Floats, Record, Records
 from symtask.expressions.evaluator import Scratch, sweep
@@ -40,10 +46,10 @@ from symtask.expressions.operators import (
     TAN,
     VARIABLE,
 )
-from symtask.expressions.postfix import FIXED, subtree_start
+from symtask.expressions.postfix import FIXED, arity, encode, subtree_start
 from symtask.jit import inner
 
-CHOICES = 256
+CHOICES, FIRST_MACRO = 256, 32
 # What a subtree can be wrapped in: any unary operator, or a binary one that takes a new constant.
 WRAP_WEIGHTS = {
     ADD: 3.0,
@@ -73,6 +79,11 @@ GRAMMAR = np.dtype(
         ("low", np.float64),
         ("high", np.float64),
         ("first", FRAGMENT),
+        ("spare", FRAGMENT),
+        ("macros", FRAGMENT, MOST_MACROS),
+        ("banned", np.int64, FIRST_MACRO),  # for each operator, a bit for each that may not be inside it
+        ("has_bans", np.int64),
+        ("inside", np.int64, CAPACITY),
     ],
     align=True,
 )
@@ -91,17 +102,25 @@ def _table(choices: Sequence[int], weights: Sequence[float] | Floats, length: in
     return np.asarray(choices)[np.searchsorted(edges, (np.arange(length) + 0.5) / length)]
 
 
-def new_grammar(operators: Sequence[int], input_weights: Floats, rows: int) -> Records:
+def new_grammar(rules: Rules, input_weights: Floats, rows: int) -> Records:
     grammar = np.zeros(1, GRAMMAR)
-    allowed = set(operators)
+    allowed = set(rules.operators)
     binary = sorted(op for op in allowed if op <= LAST_BINARY) or [ADD]
     wraps = sorted((allowed - {SUB}) | {ADD} | ({POW} if {EXP, LOG} <= allowed else set()))
-    grammar["wraps"] = _table(wraps, [WRAP_WEIGHTS.get(op, 0.5) for op in wraps], CHOICES)
+    wraps += [FIRST_MACRO + number for number in range(len(rules.macros))]
+    codes = [encode(macro, MACRO_ARGUMENTS) for macro in rules.macros]
+    grammar["macros"][0, : len(codes)] = to_fragments(codes, [NO_DONOR] * len(codes))
+    for outer, inside in rules.constraints.nestings if rules.constraints else ():
+        grammar["banned"][0, outer] |= 1 << inside
+    grammar["has_bans"] = grammar["banned"].any()
+    grammar["wraps"] = _table(
+        wraps, [WRAP_WEIGHTS.get(op, 0.5 if op < FIRST_MACRO else 4.0) for op in wraps], CHOICES
+    )
     grammar["joins"] = _table(binary, [JOIN_WEIGHTS.get(op, 0.5) for op in binary], CHOICES)
     grammar["inputs"] = _table(range(len(input_weights)), input_weights, 16 * CHOICES)
     grammar["allows"][0, list(allowed)] = True
-    # In radians per standard deviation: about four rows a cycle.
-    grammar["fastest_wave"] = max(0.45 * rows, 2.0)
+    # In radians per standard deviation: about two rows a cycle.
+    grammar["fastest_wave"] = max(0.8 * rows, 2.0)
     return grammar
 
 
@@ -147,12 +166,42 @@ def shift(breeder: Breeder, child: Record, start: int, inside: float) -> None:
 
 
 @inner
+def apply_macro(breeder: Breeder, child: Record, start: int, macro: Record) -> None:
+    """Write out one of the user's operators around the subtree. Its other arguments are constants or inputs."""
+    stream, grammar = breeder.stream, breeder.grammar[0]
+    seen, spare, length = survey(breeder, child, start), grammar.spare, start
+    for node in written(macro):
+        length += child.length - start if node.op == VARIABLE and node.index == 0 else 1
+    if length > LONGEST:
+        return
+    spare.length = 0
+    extend(spare, child.nodes[start : child.length])
+    subtree = spare.length
+    for _ in range(len(MACRO_ARGUMENTS) - 1):
+        if uniform(stream) < 0.2:
+            variable(breeder, spare)
+        else:
+            size = abs(seen.mean) + seen.spread if uniform(stream) < 0.6 else 1.0
+            insert_constant(spare, spare.length, size * around(stream, 0.2, 3.0))
+    child.length = start
+    for i in range(macro.length):
+        argument = macro.nodes[i].index
+        if macro.nodes[i].op != VARIABLE:
+            extend(child, macro.nodes[i : i + 1])
+        else:
+            extend(child, spare.nodes[subtree + argument - 1 if argument else 0 : subtree + argument])
+
+
+@inner
 def wrap(breeder: Breeder, child: Record, start: int) -> None:
     """Put a function around the subtree, after shifting or scaling it into that function's useful range."""
     stream, grammar = breeder.stream, breeder.grammar[0]
     op, bare = grammar.wraps[draw(stream, CHOICES)], uniform(stream) < 0.45
     if op == ADD:
         shift(breeder, child, start, 0.3)
+        return
+    if op >= FIRST_MACRO:
+        apply_macro(breeder, child, start, grammar.macros[op - FIRST_MACRO])
         return
     seen = survey(breeder, child, start)
     reach = max(-seen.low, seen.high)
@@ -266,7 +315,7 @@ def change_node(breeder: Breeder, child: Record) -> None:
 @inner
 def regroup(breeder: Breeder, code: Records) -> None:
     """Reorder sums and products in place, so that other runs of their operands become subtrees."""
-    stream, spare = breeder.stream, breeder.grammar[0].first
+    stream, spare = breeder.stream, breeder.grammar[0].spare
     for root in range(len(code)):
         op = code[root].op
         if not ADD <= op <= DIV or uniform(stream) < 0.5:
@@ -327,8 +376,23 @@ def mutate(breeder: Breeder, child: Record, parent: Records) -> None:
 
 
 @inner
+def nests_badly(grammar: Record, code: Records) -> bool:
+    depth, inside = 0, grammar.inside
+    for node in code:
+        below = 0
+        for _ in range(arity(node.op)):
+            depth -= 1
+            below |= inside[depth]
+        if below & grammar.banned[node.op]:
+            return True
+        inside[depth] = below | 1 << node.op
+        depth += 1
+    return False
+
+
+@inner
 def vary(breeder: Breeder, child: Record, parent: Records, longest: int) -> bool:
-    """One mutation or two. False if the child is longer than `longest`."""
+    """One mutation or two. False if the child is longer than `longest`, or has a banned nesting."""
     first = breeder.grammar[0].first
     first.donor = child.donor = NO_DONOR
     if uniform(breeder.stream) < 0.3:
@@ -337,4 +401,5 @@ def vary(breeder: Breeder, child: Record, parent: Records, longest: int) -> bool
             return False
         parent, child.donor = first.nodes[: first.length], first.donor
     mutate(breeder, child, parent)
-    return child.length <= longest
+    grammar = breeder.grammar[0]
+    return child.length <= longest and not (grammar.has_bans and nests_badly(grammar, written(child)))

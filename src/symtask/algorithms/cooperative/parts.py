@@ -1,4 +1,4 @@
-"""Parts of one task's formula that become inputs of another's, and are shown once where formulas share them."""
+"""Parts of one task's formula that become inputs of another's, and are shown once if shared."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -15,16 +15,16 @@ LEAST_NAMED = 6
 _PRODUCTS = (MUL, DIV, NEG, SQUARE, SQRT, POW)
 
 
-def _bare(expr: Expr) -> Expr:
+def bare(expr: Expr) -> Expr:
     """Without a coefficient or a sign in front, which whoever borrows it will fit anyway."""
     if isinstance(expr, Call) and expr.op == NEG:
-        return _bare(expr.args[0])
+        return bare(expr.args[0])
     if isinstance(expr, Call) and expr.op in (MUL, DIV):
         first, second = expr.args
         if isinstance(first, Number):
-            return _bare(second)
+            return bare(second)
         return (
-            Call(expr.op, (_bare(first), second))
+            Call(expr.op, (bare(first), second))
             if isinstance(first, Call) and first.op in (MUL, NEG)
             else expr
         )
@@ -36,7 +36,7 @@ def _pieces(expr: Expr, above: int | None) -> Iterator[Expr]:
     if isinstance(expr, Call):
         kind = ADD if expr.op in (ADD, SUB) else MUL if expr.op in _PRODUCTS else None
         if kind is None or kind != above:
-            yield _bare(expr)
+            yield bare(expr)
         for arg in expr.args:
             yield from _pieces(arg, kind)
 
@@ -50,7 +50,7 @@ def parts_of(formula: Expr) -> list[Expr]:
     pieces = [
         piece for piece in dict.fromkeys(_pieces(formula, None)) if LEAST_PART <= size(piece) <= LARGEST_PART
     ]
-    return sorted(pieces, key=lambda piece: (is_product(piece), piece == _bare(formula)))
+    return sorted(pieces, key=lambda piece: (is_product(piece), piece == bare(formula)))
 
 
 def _replaced(expr: Expr, part: Expr, name: Symbol) -> Expr:

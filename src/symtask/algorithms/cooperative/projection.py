@@ -58,6 +58,7 @@ class Sample(NamedTuple):
     columns: Floats
     box: Floats  # each column's range over all the task's rows
     wider_box: Floats
+    steps: Floats  # rows, then as many at which the sum must be no lower; at most a block in all
     scratch: Scratch
 
 
@@ -131,6 +132,22 @@ def left_out_error(basis: Record, levels: int) -> float:
         errors, doubts = multiply_add(miss, miss, errors), multiply_add(lone, lone, doubts)
     basis.spent += (levels + 6) * basis.rows // 10
     return float(min(total(errors + doubts), 3 * total(errors)))
+
+
+@inner
+def falls(basis: Record, sample: Sample, model: Record) -> bool:
+    """Whether the sum goes down on any of the sample's steps."""
+    rows, values, sums = sample.steps.shape[1], address(basis.slopes[0]), basis.slopes[1]
+    solve_coefficients(basis, model)
+    clear(address(sums), rows)
+    for j in range(model.count):
+        sweep(term(model, j), sample.steps, 0, sample.scratch, values)
+        combine(address(sums), 1.0, address(sums), model.coefficients[basis.free + j], values, rows)
+        basis.spent += work_of(term(model, j), rows, 1)
+    fallen = False
+    for row in range(rows // 2):
+        fallen |= not sums[row + rows // 2] >= sums[row] - 1e-13 * abs(sums[row])
+    return fallen
 
 
 @inner

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -14,6 +14,7 @@ from symtask.algorithms.cooperative.model import LARGEST_SIZE
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.parts import name_shared_parts
 from symtask.algorithms.cooperative.rehearsal import rehearse
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.softmax import join_classes
 from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.algorithms.cooperative.transfer import Exchange
@@ -23,12 +24,10 @@ from symtask.algorithms.laws.family import Family
 from symtask.algorithms.laws.search import LawSearch
 from symtask.algorithms.protocol import Findings, Front, Job, Settings
 from symtask.errors import InputError
-from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.fitting.estimate import Estimate
 from symtask.jit import once
 from symtask.tasks.dataset import Dataset
 
-DEFAULT_MAX_SIZE = 60
 # Work is counted in units of about a nanosecond.
 WORK_FOR_ONE_TASK, WORK_FOR_EACH_TASK = 3.5e9, 2e7
 LEAST_JOB_WORK, MOST_JOB_WORK, JOB_OVERHEAD = 2_000_000, 25_000_000, 1_500_000
@@ -84,13 +83,16 @@ def _labels(classes: int) -> Sequence[int | None]:
 
 class CooperativeRun:
     def __init__(self, datasets: Sequence[Dataset], settings: Settings) -> None:
-        operators = settings.operators or tuple(SELECTABLE[name] for name in DEFAULT_OPERATORS)
-        max_size = settings.max_size or DEFAULT_MAX_SIZE
+        rules = Rules.of(settings)
         self.datasets, self.seed, self.epoch, self.spent = datasets, settings.seed, 0, 0
         self.max_size = settings.max_size
+        if settings.constraints and settings.constraints.anchors and settings.loss == "auto":
+            settings = replace(
+                settings, loss="squared"
+            )  # the rows at an anchor must not pass for gross errors
         # A task of several classes has a search for each, so searches and datasets are numbered apart.
         self.tasks = [
-            TaskSearch(source, Objective.of(dataset, settings.loss, label), operators, max_size)
+            TaskSearch(source, Objective.of(dataset, settings.loss, label), rules, rules.inspector([dataset]))
             for source, dataset in enumerate(() if settings.form else datasets)
             for label in _labels(len(dataset.classes))
         ]
@@ -103,7 +105,7 @@ class CooperativeRun:
             family = Family([datasets[number] for number in numbers], settings.form, settings.loss)
             if settings.form or (family.symbols and np.ptp(family.target) > 0):
                 own = [task for number in numbers for task in self.searches_of.get(number, ())]
-                self.laws[LawSearch(family, own, settings, operators, max_size)] = numbers
+                self.laws[LawSearch(family, own, settings, rules)] = numbers
         self.law_of = {number: search for search, numbers in self.laws.items() for number in numbers}
         problems = len({dataset.family for dataset in datasets}) + max(len(self.tasks) - len(datasets), 0)
         self.budget = WORK_FOR_ONE_TASK * (problems * len(datasets)) ** 0.25 + WORK_FOR_EACH_TASK * len(

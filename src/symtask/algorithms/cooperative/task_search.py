@@ -8,17 +8,22 @@ import numpy as np
 
 from symtask.algorithms.cooperative.explorer import NATS_PER_NODE, Explorer
 from symtask.algorithms.cooperative.finish import Finisher
-from symtask.algorithms.cooperative.fragment import NO_DONOR
+from symtask.algorithms.cooperative.fragment import FRESH, NO_DONOR
 from symtask.algorithms.cooperative.jobs import Parcel, pick_records
-from symtask.algorithms.cooperative.model import linear_model, relabel
+from symtask.algorithms.cooperative.model import relabel, to_models
 from symtask.algorithms.cooperative.mutation import new_grammar
 from symtask.algorithms.cooperative.objective import Objective
+from symtask.algorithms.cooperative.parts import bare
 from symtask.algorithms.cooperative.relevance import input_weights
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, TRANSFORMS, View, build, separable_part
 from symtask.algorithms.protocol import Front
 from symtask.arrays import Records
-from symtask.expressions.tree import Expr, symbols
-from symtask.fitting.problem import Fitted
+from symtask.expressions.operators import ADD, MUL, SUB
+from symtask.expressions.postfix import encode
+from symtask.expressions.tree import Expr, Number, Symbol, call, chain_operands, substitute, symbols
+from symtask.fitting.constraints import Inspector
+from symtask.fitting.problem import Fitted, free_slots
 
 EARLY_VIEWS = (View(PLAIN, wide=True), View(PRODUCT, wide=False))
 # These open once a task has had some work, which most of a thousand tasks never get.
@@ -39,18 +44,14 @@ FIRST_REVIEW, REVIEW_GROWTH, REWEIGHING_GROWTH = 15_000_000, 2.5, 1.35
 
 
 class TaskSearch:
-    def __init__(self, source: int, objective: Objective, operators: Sequence[int], max_size: int) -> None:
+    def __init__(self, source: int, objective: Objective, rules: Rules, inspector: Inspector | None) -> None:
         """`source` is the place of the task's dataset."""
-        self.source, self.operators, self.max_size = (
-            source,
-            operators,
-            max_size,
-        )
+        self.source, self.rules, self.inspector = source, rules, inspector
         self.explorers: list[Explorer] = []
         self.spent, self.debt = 0, 0.0
         self.improved_at = self.divided_at = self.fitted_at = self.reviewed_at = 0
         self.objective, self.features = objective, objective.features
-        self.finisher = Finisher(objective, operators, max_size)
+        self.finisher = Finisher(objective, rules, inspector)
         self.exact: Fitted | None = None
         self._best_fit: Fitted | None = None
         self.deadline, self.is_unreviewed = math.inf, False
@@ -64,18 +65,35 @@ class TaskSearch:
             self.adopt(*self.objective.without_suspects([self.objective.constant]))
             for view in EARLY_VIEWS[: 1 if self.objective.classifies else None]:
                 self.open(view)
+            if self.guesses and self.explorers:
+                self.offer(self.explorers[0], to_models([self.terms_of(guess) for guess in self.guesses]))
+
+    @property
+    def guesses(self) -> list[Expr]:
+        return [guess for guess in self.rules.guesses if set(symbols(guess)) <= set(self.features.names)]
+
+    def terms_of(self, guess: Expr) -> list[Records]:
+        features = self.features
+        unscaled = {
+            name: call(MUL, Symbol(name), Number(scale))
+            for name, scale in zip(features.names, features.scales.tolist(), strict=True)
+            if scale != 1
+        }
+        terms = [bare(part) for part, _ in chain_operands(guess, ADD, SUB) if symbols(part)]
+        codes = [encode(substitute(part, unscaled), features.names) for part in terms]
+        for code in codes:
+            code["index"][free_slots(code)] = FRESH
+        return codes
 
     def adopt(self, objective: Objective, pilot: Fitted) -> None:
         """Search for the objective, as it looks near the pilot formula. What was found so far is refitted."""
-        self.objective, self.finisher = objective, Finisher(objective, self.operators, self.max_size)
+        self.objective, self.finisher = objective, Finisher(objective, self.rules, self.inspector)
         self.features, self.exact = objective.features, None
         self.deadline, self.is_unreviewed = math.inf, False
         self.checked: dict[View, tuple[int, float]] = {}
         self._best_fit = objective.best_of([pilot.expr])
         self.working = objective.working(self._best_fit)
-        self.grammar = new_grammar(
-            self.operators, input_weights(self.features, self.working), self.features.rows
-        )
+        self.grammar = new_grammar(self.rules, input_weights(self.features, self.working), self.features.rows)
         self.best_nats = self.fitted_nats = math.inf
         former, self.explorers = self.explorers, []
         for old in former:
@@ -102,10 +120,10 @@ class TaskSearch:
         self.review(self.explorers.copy())
 
     def open(self, view: View) -> Explorer | None:
-        is_possible = TRANSFORMS[view.kind].needs <= set(self.operators)
+        is_possible = TRANSFORMS[view.kind].needs <= set(self.rules.operators)
         if not is_possible or not (surrogate := build(self.features, self.working, view)):
             return None
-        explorer = Explorer(self.features, self.working, surrogate, self.max_size)
+        explorer = Explorer(self.features, self.working, surrogate, self.rules.max_size, self.inspector)
         explorer.debt = min((other.debt for other in self.explorers), default=0.0)
         self.explorers.append(explorer)
         return explorer
@@ -189,7 +207,17 @@ class TaskSearch:
             return
         if not self.divided_at:
             self.divided_at = 1
-            self.offer(self.explorers[0], linear_model(self.features.plain))
+            self.offer(
+                self.explorers[0],
+                to_models(
+                    [
+                        [
+                            encode(Symbol(name), self.features.names)
+                            for name in self.features.names[: self.features.plain]
+                        ]
+                    ]
+                ),
+            )
             for view in () if self.objective.classifies else LATER_VIEWS:
                 self.open(view)
         for explorer in explorers:
@@ -239,7 +267,11 @@ class TaskSearch:
             return
         self.checked[explorer.view] = int(best["size"]), float(best["error"])
         fitted = self.finisher.exact_form(explorer.formula(best))
-        if fitted and (not self.exact or fitted.nats < self.exact.nats):
+        if (
+            fitted
+            and self.finisher.as_constrained(fitted) is fitted
+            and (not self.exact or fitted.nats < self.exact.nats)
+        ):
             self.exact = fitted
             self.deadline = self.spent + SHORTENING_WORK * (
                 max(0, fitted.size - 7) + 15 * max(0, len(fitted.slots) - 2)
@@ -259,6 +291,7 @@ class TaskSearch:
         """The front, and the description length of its chosen formula in the target's units."""
         self.begin()
         drafts = [
+            *self.guesses,
             *([self._best_fit.expr] if self._best_fit else []),
             *self.finisher.drafts(self.explorers, most_drafts),
         ]

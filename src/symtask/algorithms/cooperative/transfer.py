@@ -174,7 +174,7 @@ class Exchange:
     def review_parts(self, receiver: int, rng: np.random.Generator) -> None:
         """Now and then, swap the parts that a task has not used for others that it has not tried."""
         task = self.tasks[receiver]
-        if not self.enabled or task.is_finished or task.spent < FIRST_LOAN:
+        if not self.enabled or task.inspector or task.is_finished or task.spent < FIRST_LOAN:
             return
         solved = sum(other.exact is not None for other in self.tasks)
         reviewed_at, solved_then = self.parts_reviewed.get(receiver, (0, 0))

@@ -1,7 +1,7 @@
 """The last word for a family: one law, a few, or a formula for each task, whichever describes it best."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from symtask.algorithms.laws.search import LEAST_CLUSTER, LawSearch
 from symtask.algorithms.laws.trends import choose_designs, left_out_error
 from symtask.arrays import Floats
 from symtask.errors import InputError
+from symtask.expressions.tree import Expr, Number
 from symtask.fitting.estimate import SharedLaw
 
 DRAFTS = 8
@@ -38,7 +39,8 @@ class Chooser:
         """An explorer's best laws on all their tasks' rows, the best first."""
         pool, found = pool_of(self.family, explorer.members), list[Candidate]()
         examples = 2 if explorer.sampled == list(explorer.members) else 5
-        for draft in explorer.drafts(DRAFTS) or explorer.guests[:DRAFTS]:
+        most = DRAFTS * (4 if self.search.inspector else 1)
+        for draft in explorer.drafts(most) or explorer.guests[:most]:
             candidate = fit_draft(self.family, draft, explorer.members, pool, examples)
             if not found and candidate.nats < math.inf:
                 candidate = with_best_noise(candidate)
@@ -46,7 +48,23 @@ class Chooser:
             found += [candidate] * (candidate.nats < math.inf)
         found.sort(key=lambda candidate: candidate.nats)
         found[:2] = [snapped(candidate, self.search.operators) for candidate in found[:2]]
-        return sorted(found, key=lambda candidate: candidate.nats)
+        return [
+            each for each in sorted(found, key=lambda candidate: candidate.nats) if self.looks_lawful(each)
+        ]
+
+    def meets_constraints(self, formulas: Iterable[Expr]) -> bool:
+        inspector = self.search.inspector
+        return inspector is None or all(map(inspector.accepts, formulas))
+
+    def looks_lawful(self, law: Candidate) -> bool:
+        forms = (law.form(list(map(Number, values))) for values in law.fitted.values[::-1].tolist())
+        return self.meets_constraints(map(self.family.features.in_user_names, forms))
+
+    def is_lawful(self, law: SharedLaw) -> bool:
+        """As printed, for each task and for the population."""
+        return self.meets_constraints(
+            each.program.outputs[0] for each in (law.typical, *law.estimates.values())
+        )
 
     def alone(self, task: int, rival: float) -> float:
         """The nats of a task's own formula, or infinity if it clearly cannot beat `rival`."""
@@ -77,7 +95,12 @@ class Chooser:
             members = tuple(np.flatnonzero(homes == number).tolist())
             if members != law.members and len(members) >= LEAST_CLUSTER:
                 law = self.refit(law, members)
-            if members == law.members and law.nats < math.inf and not self.better_apart(law):
+            if (
+                members == law.members
+                and law.nats < math.inf
+                and self.looks_lawful(law)
+                and not self.better_apart(law)
+            ):
                 kept.append(law)
         housed = {task for law in kept for task in law.members}
         apart = sum(self.own_nats(task) + LEAVING_NATS for task in self.everyone if task not in housed)
@@ -147,11 +170,16 @@ class Chooser:
         return candidates[int(np.argmin(np.nan_to_num(errors, nan=math.inf)))]
 
     def choose(self) -> list[SharedLaw]:
+        laws = list(filter(self.is_lawful, self.best_laws()))
+        if self.family.form and not laws:
+            needs = "meet the constraints" if self.search.inspector else "make it finite on every row"
+            raise InputError(f"No values of the form's constants were found that {needs}.")
+        return laws
+
+    def best_laws(self) -> list[SharedLaw]:
         search, operators = self.search, self.search.operators
         candidates = self.ranked(search.root)
         if not candidates:
-            if self.family.form:
-                raise InputError("No values of the form's constants make it finite on every row.")
             return []
         chosen = [candidates[0]]
         if self.may_leave:

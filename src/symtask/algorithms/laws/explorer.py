@@ -10,6 +10,7 @@ import numpy as np
 from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT, NO_DONOR
 from symtask.algorithms.cooperative.jobs import copy_records, merge_records, thread_scratch
 from symtask.algorithms.cooperative.mutation import Breeder
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.laws.annealing import DESK, OWN_DONORS, WALKER, Colony, Template, anneal_laws
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import LAW, MOST_CONSTANTS, MOST_TASKS, Outlook, Study
@@ -66,20 +67,18 @@ class LawJob:
 
 
 class LawExplorer:
-    def __init__(
-        self, family: Family, members: Sequence[int], operators: Sequence[int], max_size: int
-    ) -> None:
+    def __init__(self, family: Family, members: Sequence[int], rules: Rules) -> None:
         self.family, self.members = family, tuple(members)
         self.sampled = sorted(np.random.default_rng(0).permutation(members)[:MOST_TASKS].tolist())
         self.pool = self.sample()
         self.share_sampled = self.pool.starts[-1] / sum(len(family.parts[task].target) for task in members)
-        self.template = new_template(family, self.sampled, self.pool, operators)
+        self.template = new_template(family, self.sampled, self.pool, rules)
         self.outlook = family.outlook(self.sampled)
         spread = np.resize(np.random.default_rng(0).permutation(self.pool.starts[-1]), WIDTH)
         self.probe = lay_out(self.pool.joined.columns[:, spread])
         # A given form may be longer than the limit that holds for what the search writes.
         given = 2 * int(self.template.start["length"][0]) if family.form else 0
-        self.largest = min(max(max_size, given), 2 * CAPACITY)
+        self.largest = min(max(rules.max_size, given), 2 * CAPACITY)
         self.guests: list[Draft] = []
         self.jobs = self.spent = self.reviewed_at = self.improved_at = 0
         self.best_nats, self.debt = math.inf, 0.0

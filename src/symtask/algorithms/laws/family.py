@@ -118,7 +118,7 @@ class Family:
         far = EXPLOSION * max(-low, high)
         # A target that stays on one side of zero, noise aside, is expected to go on doing so.
         limits = [0.0 if low > -0.05 * high else -far, 0.0 if high < -0.05 * low else far]
-        wave = max(0.45 * np.median([len(self.parts[task].target) for task in members]), 2.0)
+        wave = max(0.8 * np.median([len(self.parts[task].target) for task in members]), 2.0)
         boxes = np.concatenate([self.boxes[list(members)], box[None]])
         if self.form and not self.form.holes:
             boxes = boxes[:0]

@@ -4,15 +4,7 @@ from collections.abc import Callable, Collection
 from functools import reduce
 
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
-from symtask.expressions.tree import Call, Expr, Number, Symbol, call, symbols
-
-
-def _operands(expr: Expr, join: int, inverse: int, straight: bool = True) -> list[tuple[Expr, bool]]:
-    """The parts of a chain of sums or products, and whether each is joined straight or inversely."""
-    if isinstance(expr, Call) and expr.op in (join, inverse):
-        last = straight == (expr.op == join)
-        return _operands(expr.args[0], join, inverse, straight) + _operands(expr.args[1], join, inverse, last)
-    return [(expr, straight)]
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call, chain_operands, symbols
 
 
 def _chain(operands: list[tuple[Expr, bool]], join: int, inverse: int) -> Expr:
@@ -34,7 +26,7 @@ def merge_constants(expr: Expr, constants: Collection[str], rename: Callable[[Ex
         return expr
     for join, inverse in ((ADD, SUB), (MUL, DIV)):
         if expr.op in (join, inverse):
-            operands = _operands(expr, join, inverse)
+            operands = chain_operands(expr, join, inverse)
             fixed = [operand for operand in operands if is_constant(operand[0])]
             if len(fixed) > 1:
                 operands = [

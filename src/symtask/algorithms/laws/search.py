@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from symtask.algorithms.cooperative.fragment import LONGEST
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.algorithms.laws.candidate import fit_draft, pool_of
 from symtask.algorithms.laws.explorer import LANES, LawExplorer
@@ -16,7 +17,7 @@ from symtask.algorithms.laws.template import to_draft
 from symtask.algorithms.protocol import Settings
 from symtask.arrays import Floats
 from symtask.expressions.postfix import encode
-from symtask.expressions.tree import Expr
+from symtask.expressions.tree import Expr, symbols
 from symtask.fitting.problem import free_slots
 
 FIRST_REVIEW_WORK = 40_000_000
@@ -28,18 +29,16 @@ FORM_WORK = 25_000_000
 
 
 class LawSearch:
-    def __init__(
-        self,
-        family: Family,
-        tasks: Sequence[TaskSearch],
-        settings: Settings,
-        operators: Sequence[int],
-        max_size: int,
-    ) -> None:
+    def __init__(self, family: Family, tasks: Sequence[TaskSearch], settings: Settings, rules: Rules) -> None:
         """`tasks` are the family's own searches; there are none if the user gave a form."""
         self.family, self.tasks, self.settings = family, tasks, settings
-        self.operators, self.max_size = operators, max_size
-        self.root = LawExplorer(family, range(len(family.datasets)), operators, max_size)
+        self.rules, self.operators = rules, sorted(rules.printable)
+        self.inspector = rules.inspector(family.datasets)
+        self.root = LawExplorer(family, range(len(family.datasets)), rules)
+        for guess in () if family.form else rules.guesses:
+            self.root.guests += (
+                self.as_draft(guess) if set(symbols(guess)) <= set(family.features.names) else []
+            )
         self.children: dict[LawExplorer, list[LawExplorer]] = {}
         self.seeded: dict[int, float] = {}
         self.debt, self.share = 0.0, 0.6
@@ -210,9 +209,7 @@ class LawSearch:
         sides = [sorted(cluster), sorted(set(explorer.sampled) - cluster)]
         if {tuple(side) for side in sides} == {child.members for child in self.children.get(explorer, ())}:
             return
-        self.children[explorer] = [
-            LawExplorer(self.family, side, self.operators, self.max_size) for side in sides
-        ]
+        self.children[explorer] = [LawExplorer(self.family, side, self.rules) for side in sides]
         self.children = {
             parent: self.children[parent] for parent in self.explorers if parent in self.children
         }

@@ -6,6 +6,7 @@ import numpy as np
 
 from symtask.algorithms.cooperative.fragment import CAPACITY
 from symtask.algorithms.cooperative.mutation import GRAMMAR, new_grammar
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.laws.annealing import Template
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import LAW, MOST_CONSTANTS, MOST_HOLES
@@ -58,7 +59,7 @@ def _scales(pool: Pool) -> Floats:
 
 
 @np.errstate(all="ignore")
-def new_template(family: Family, members: Sequence[int], pool: Pool, operators: Sequence[int]) -> Template:
+def new_template(family: Family, members: Sequence[int], pool: Pool, rules: Rules) -> Template:
     features = family.features
     form = family.form or Form(Symbol("\0"), {"\0": tuple(features.inputs)})
     names = [*family.named, *form.holes]
@@ -80,7 +81,7 @@ def new_template(family: Family, members: Sequence[int], pool: Pool, operators: 
         weights = np.where(family.group_constant, 0.3, 1.0) * np.isin(features.inputs, inputs)
         if not weights.any():
             raise InputError("A hole of the form has no input that varies, so write a constant in its place.")
-        grammars[number] = new_grammar(operators, weights, rows)[0]
+        grammars[number] = new_grammar(rules, weights, rows)[0]
     names = family.named or names[:1]
     code["index"][places] = np.where(code["index"][places] < len(names), 0, FIXED)
     start = Draft(code, np.ones(len(names)), family.choices(len(names)) != ALWAYS_COMMON, holes=holes)

@@ -62,7 +62,16 @@ class TreeGP(ABC):
         whole("max_height", self.max_height, 0, TALLEST_TREE)
 
     def start(self, datasets: Sequence[Dataset], settings: Settings) -> "TreeRun":
-        asked = {"share": settings.share != "auto", "loss": settings.loss != "auto", "form": settings.form}
+        asked: dict[str, object] = {
+            "share": settings.share != "auto",
+            "loss": settings.loss != "auto",
+            "form": settings.form,
+        }
+        asked |= {
+            "guesses": settings.guesses,
+            "constraints": settings.constraints,
+            "own operators": settings.macros,
+        }
         for option in filter(asked.get, asked):
             raise InputError(f"{option} applies to the default search only, not to {type(self).__name__}.")
         for dataset in datasets:

@@ -1,0 +1,33 @@
+"""The settings that say which formulas the default search may write, with their defaults filled in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from symtask.algorithms.protocol import Settings
+from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
+from symtask.expressions.tree import Call, Expr, postorder
+from symtask.fitting.constraints import Constraints, Inspector
+from symtask.tasks.dataset import Dataset
+
+DEFAULT_MAX_SIZE = 60
+
+
+@dataclass(frozen=True)
+class Rules:
+    operators: tuple[int, ...]  # that mutation writes
+    printable: frozenset[int]  # those, and the ones in the user's own operators and guesses
+    macros: tuple[Expr, ...]
+    max_size: int
+    constraints: Constraints | None
+    guesses: tuple[Expr, ...]
+
+    @classmethod
+    def of(cls, settings: Settings) -> "Rules":
+        operators = settings.operators or tuple(SELECTABLE[name] for name in DEFAULT_OPERATORS)
+        given = (node for expr in (*settings.macros, *settings.guesses) for node in postorder(expr))
+        printable = frozenset(operators) | {node.op for node in given if isinstance(node, Call)}
+        size = settings.max_size or DEFAULT_MAX_SIZE
+        return cls(operators, printable, settings.macros, size, settings.constraints, settings.guesses)
+
+    def inspector(self, datasets: Sequence[Dataset]) -> Inspector | None:
+        return Inspector(self.constraints, datasets) if self.constraints else None

@@ -1,0 +1,141 @@
+"""Shared laws and transfer, through the public interface and under work budgets."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from formulas import with_numpy
+
+from symtask import Task, search
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+def study(curves, rows=14, noise=0.02, seed=0, high=8.0):
+    """`curves` maps each group to its formula of x. The noise is a share of each group's size."""
+    rng, tables = np.random.default_rng(seed), []
+    for (group, text), count in zip(curves.items(), np.resize(rows, len(curves)), strict=True):
+        x = rng.uniform(0.2, high, count)
+        truth = with_numpy(text, {"x": x})
+        y = truth + noise * np.sqrt(np.mean(truth**2)) * rng.normal(size=count)
+        tables.append(pd.DataFrame({"g": group, "x": x, "y": y, "truth": truth}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def fit(table, effort=0.12, inputs=("g", "x"), **options):
+    return search([Task("y", table[list(inputs)], table["y"], group="g")], effort=effort, **options)
+
+
+DECAYS = {f"s{k}": f"{a}*exp(-0.4*x)" for k, a in enumerate([3, 8, 5, 4.4, 9, 6.5])}
+
+
+def test_one_law_with_one_constant_for_each_group():
+    table = study(DECAYS)
+    result = fit(table)
+    [law] = result.laws
+    assert (str(law.form), law.per_task, len(law.members)) == ("a*exp(-b*x)", ("a",), 6)
+    np.testing.assert_allclose(law.constants["a"], [3, 8, 5, 4.4, 9, 6.5], rtol=0.03)
+    np.testing.assert_allclose(result.predict(table)["y"][:14], with_numpy(result["s0"].formula, table[:14]))
+
+
+def test_exact_groups_give_an_exact_law():
+    [law] = fit(study({k: f"{k + 2}*x/({k % 3 + 0.5} + x)" for k in range(5)}, noise=0), effort=1).laws
+    assert len(law.per_task) == 2 and law.form.size == 7 and law.standard_errors.max().max() < 1e-10
+
+
+def test_an_odd_group_gets_its_own_formula():
+    table = study(DECAYS | {"odd": "2 + sin(1.5*x)"}, rows=20)
+    result = fit(table, effort=0.25)
+    assert (str(result.laws[0].form), result.laws[0].members) == ("a*exp(-b*x)", tuple(DECAYS))
+    assert result["odd"].formula.scores["r2"] > 0.99
+
+
+def test_two_clusters_get_two_laws():
+    waves = {f"w{k}": f"{k + 2.5}*sin({1 + k / 9}*x)" for k in range(5)}
+    result = fit(study(DECAYS | waves, rows=20), effort=0.4)
+    assert {law.members for law in result.laws} == {tuple(DECAYS), tuple(waves)}
+
+
+def test_none_and_law_force_the_choice():
+    table = study({"a": "x**2", "b": "3 + sin(2*x)", "c": "1/x"}, rows=30, noise=0.005)
+    assert not fit(study(DECAYS), effort=0.03, share="none").laws
+    assert not any(law.members for law in fit(table).laws)
+    assert len(fit(table, effort=0.03, share="law").laws[0].members) == 3
+
+
+def test_a_group_of_two_rows_gets_sensible_constants():
+    curves = {k: f"{5 + k % 4}*x/({1 + k % 3 / 4} + x)" for k in range(9)}
+    result = fit(study(curves, rows=[14] * 8 + [2], noise=0.03))
+    x = np.linspace(0.5, 8, 9)
+    np.testing.assert_allclose(
+        result[8].predict(pd.DataFrame({"x": x})), with_numpy(curves[8], {"x": x}), rtol=0.15
+    )
+
+
+def test_constants_mean_the_same_in_every_group():
+    rates = study(
+        {k: f"{k + 2}*exp(-{0.2 + k / 50}*x) + {7 - k}*exp(-{2 + k / 9}*x)" for k in range(6)}, 40, 0.002
+    )
+    constants = fit(rates, form="A*exp(-a*x) + B*exp(-b*x)").laws[0].constants
+    assert np.ptp(np.sign(constants["a"] - constants["b"])) == 0
+    waves = study({k: f"{k + 1}*cos({0.5 + k / 7}*x + {2.9 + k / 10})" for k in range(6)}, 40)
+    constants = fit(waves, form="A*cos(w*x + p)").laws[0].constants
+    assert np.ptp(constants["p"]) < 0.7 and constants[["A", "w"]].min().min() > 0
+
+
+def test_says_what_cannot_be_identified():
+    assert set(fit(study(DECAYS), form="A*B*exp(-k*x)").laws[0].unidentified) == {"A", "B"}
+
+
+def test_a_form_with_a_hole():
+    [law] = fit(
+        study({k: f"{k + 2}*exp(-0.4*x) + 0.5*sqrt(x)" for k in range(5)}, noise=0),
+        1,
+        form="A*exp(-k*x) + f(x)",
+    ).laws
+    assert law.per_task == ("A",) and law.constants["k"].iloc[0] == pytest.approx(0.4)
+
+
+@pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
+def test_a_label_that_is_a_quantity_explains_the_constants():
+    curves = {t: f"5*exp(-{0.1 * np.exp(t / 30)}*x)" for t in (10, 20, 30, 35, 50, 60, 70)}
+    result = fit(study(curves, noise=0.01))
+    new = pd.DataFrame({"g": 42, "x": [1.0, 4.0]})
+    np.testing.assert_allclose(
+        result.predict(new)["y"], 5 * np.exp(-0.1 * np.exp(42 / 30) * new.x), rtol=0.02
+    )
+
+
+def test_subject_numbers_explain_nothing_even_when_sorted():
+    sizes = np.sort(np.random.default_rng(0).uniform(2, 9, 10))
+    assert not fit(study({k + 1: f"{a}*exp(-0.4*x)" for k, a in enumerate(sizes)})).laws[0].trends
+
+
+@pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
+def test_a_mistyped_row_does_not_bend_its_group():
+    table = study(DECAYS)
+    table.loc[20, "y"] *= 100
+    np.testing.assert_allclose(fit(table, 0.2).predict(table)["y"], table["truth"], rtol=0.06)
+
+
+def related_tasks(auxiliary=False):
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 3, (300, 5)), columns=list("abcdg"))
+    u = np.sin(X.a * X.b + X.c)
+    return X, [
+        Task("easy", X, (2 * u * X.g).rename("easy"), auxiliary=auxiliary),
+        Task("hard", X, (X.d * u / (X.g + u**2)).rename("hard")),
+    ]
+
+
+def test_an_easy_task_unlocks_a_hard_one_and_their_part_is_named():
+    _, tasks = related_tasks()
+    result = search(tasks, effort=0.5)
+    assert result["hard"].formula.scores["rmse"] < 1e-12
+    assert result.transfer.loc["hard", "easy"] > result.transfer.loc["easy", "hard"]
+    assert {str(model.formula).splitlines()[0] for model in result.values()} == {"u = sin(a*b + c)"}
+    assert search(tasks, effort=0.1, share="none")["hard"].formula.scores["rmse"] > 1e-6
+
+
+def test_an_auxiliary_task_that_does_not_help_does_not_prolong_the_search():
+    X, [easy, _] = related_tasks()
+    noise = Task("noise", X, np.random.default_rng(1).normal(size=300), auxiliary=True)
+    assert search([easy, noise], effort=1e6)["easy"].formula.scores["rmse"] < 1e-12
