@@ -76,9 +76,7 @@ def theophylline(folder):
     )
     curves = model.predict(late).reshape(12, -1)
     for law in model.result_.laws:
-        print(
-            f"Theophylline: {law.form}, for {len(law.members)} subjects, with {len(law.per_task)} constants each"
-        )
+        print(f"Theophylline: {law.form}, {len(law.members)} subjects, {len(law.per_task)} constants each")
     print(f"From 12 h to 48 h: positive {np.all(curves > 0)}, falling {np.all(np.diff(curves) < 0)}")
 
 

@@ -1,4 +1,4 @@
-"""Shared laws on simulated studies of 8 tasks with 12 rows each and 3% noise, against the noise-free truth."""
+"""Shared laws on simulated studies of 8 tasks with 12 rows each and 3% noise, against the truth."""
 
 import numpy as np
 import pandas as pd

@@ -1,4 +1,4 @@
-"""What sharing between tasks gains or costs: share="auto" over share="none", in CPU seconds and test error."""
+"""What sharing between tasks gains or costs: share="auto" over share="none", in CPU time and error."""
 
 import time
 
@@ -118,7 +118,9 @@ def compare(function, kind, efforts, options, halves=False):
             for name in table
         ]
         print(
-            f"{function.__name__}, {getattr(kind, 'stem', kind)}{half}, efforts {efforts}: {'; '.join(figures)}",
+            function.__name__,
+            f"{getattr(kind, 'stem', kind)}{half}, efforts {efforts}:",
+            "; ".join(figures),
             flush=True,
         )
 
@@ -135,9 +137,7 @@ def main():
         compare(noisy, "unrelated", (0.2, 0.2), options)
     if "planted" in options.only:
         shares = list(run_trials(planted, [(seed,) for seed in range(options.seeds)], options).values())
-        print(
-            f"Help within planted families: mean {np.mean(shares):.2f}, least {np.min(shares):.2f}; chance is 0.43"
-        )
+        print(f"Help within families: mean {np.mean(shares):.2f}, least {np.min(shares):.2f}")
     for path in sorted(options.data.glob("*.csv")) if "outputs" in options.only else ():
         compare(outputs, path, (0.2, 0.2), options)
         if path.stem == "sarcos":

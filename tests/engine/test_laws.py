@@ -122,7 +122,7 @@ def related_tasks(auxiliary=False):
     u = np.sin(X.a * X.b + X.c)
     return X, [
         Task("easy", X, (2 * u * X.g).rename("easy"), auxiliary=auxiliary),
-        Task("hard", X, (X.d * u / (X.g + u**2)).rename("hard")),
+        Task("hard", X, (X.g * np.sin(X.d + u) / (X.d + u**2)).rename("hard")),
     ]
 
 
@@ -132,7 +132,7 @@ def test_an_easy_task_unlocks_a_hard_one_and_their_part_is_named():
     assert result["hard"].formula.scores["rmse"] < 1e-12
     assert result.transfer.loc["hard", "easy"] > result.transfer.loc["easy", "hard"]
     assert {str(model.formula).splitlines()[0] for model in result.values()} == {"u = sin(a*b + c)"}
-    assert search(tasks, effort=0.1, share="none")["hard"].formula.scores["rmse"] > 1e-6
+    assert search(tasks, effort=0.5, share="none")["hard"].formula.scores["rmse"] > 1e-6
 
 
 def test_an_auxiliary_task_that_does_not_help_does_not_prolong_the_search():

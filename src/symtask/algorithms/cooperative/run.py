@@ -82,6 +82,9 @@ def _labels(classes: int) -> Sequence[int | None]:
 
 
 class CooperativeRun:
+    """Most formulas overflow or are undefined somewhere. That is measured, so NumPy need not warn of it."""
+
+    @np.errstate(all="ignore")
     def __init__(self, datasets: Sequence[Dataset], settings: Settings) -> None:
         rules = Rules.of(settings)
         self.datasets, self.seed, self.epoch, self.spent = datasets, settings.seed, 0, 0
@@ -120,6 +123,7 @@ class CooperativeRun:
             ):
                 search.tasks[number].debt = 8 * LEAST_JOB_WORK * rank / len(search.tasks)
 
+    @np.errstate(all="ignore")
     def plan(self) -> list[Job]:
         settled = {search for search in self.laws if search.settles_everything}
         tasks = [
@@ -175,6 +179,7 @@ class CooperativeRun:
         self.tickets.append(TermTicket(number, explorer, lane, parcel))
         return [job]
 
+    @np.errstate(all="ignore")
     def merge(self, outcomes: Sequence[Any]) -> None:
         for ticket, outcome in zip(self.tickets, outcomes, strict=True):
             ticket.explorer.absorb(ticket.lane, outcome)
@@ -217,6 +222,7 @@ class CooperativeRun:
                 )
         return work / self.budget
 
+    @np.errstate(all="ignore")
     def finish(self) -> Findings:
         @cache
         def own(number: int) -> tuple[Front, float]:
