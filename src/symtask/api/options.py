@@ -111,8 +111,8 @@ class Plan:
 def checked(given: Mapping[str, Any]) -> Plan:
     from symtask.algorithms.protocol import Settings
     from symtask.api.form_text import read_form
-    from symtask.tasks.holdout import read_holdout
     from symtask.api.knowledge_text import read_constraints, read_guesses, read_operators
+    from symtask.tasks.holdout import read_holdout
 
     for name in given:
         checks.choice("option", name, OPTION_NAMES)

@@ -1,4 +1,4 @@
-"""What the user knows about a formula's shape: mending a formula that nearly has it, and proving that it does."""
+"""The shape that the user asks for: mending a formula that nearly has it, and proving that it does."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence

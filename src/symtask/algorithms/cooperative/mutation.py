@@ -167,7 +167,7 @@ def shift(breeder: Breeder, child: Record, start: int, inside: float) -> None:
 
 @inner
 def apply_macro(breeder: Breeder, child: Record, start: int, macro: Record) -> None:
-    """Write out one of the user's operators around the subtree. Its other arguments are constants or inputs."""
+    """Write a user's operator around the subtree. Its other arguments are constants or inputs."""
     stream, grammar = breeder.stream, breeder.grammar[0]
     seen, spare, length = survey(breeder, child, start), grammar.spare, start
     for node in written(macro):
