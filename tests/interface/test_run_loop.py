@@ -7,7 +7,7 @@ import pytest
 from straight_lines import LineRun, StraightLines
 
 from symtask import InputError, SymtaskWarning, Task, search
-from symtask.api import loop
+from symtask.api.workers import thread_workers
 
 X = np.arange(6.0)
 TASKS = [Task(name, X, slope * X) for slope, name in enumerate("abc")]
@@ -49,7 +49,7 @@ def test_time_limit_replaces_the_work_and_covers_finishing(monkeypatch, options,
 def test_outcomes_arrive_in_the_order_of_the_plan():
     last_is_done = threading.Event()
     jobs = [lambda _: last_is_done.wait(30) and "first", lambda _: last_is_done.set() or "last"]
-    with loop._workers(2, []) as work:
+    with thread_workers(2, []) as work:
         assert work(jobs) == ["first", "last"]
 
 

@@ -1,14 +1,15 @@
-"""The run loop: budget, threads, progress and interruption, for every algorithm."""
+"""The run loop: budget, checkpoints, progress and interruption, for every algorithm."""
 
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from symtask.algorithms.protocol import Findings, Job
+from symtask.algorithms.protocol import Findings, Run
+from symtask.api.checkpoint import Checkpoint
 from symtask.api.options import Plan
+from symtask.api.workers import Workers, thread_workers
 from symtask.jit import clock
 from symtask.tasks.dataset import Dataset
 
@@ -20,8 +21,8 @@ RECENT_WEIGHT = 0.1
 class _Pace:
     """One thread's recent seconds per unit of progress: `finish` has only one."""
 
-    def __init__(self) -> None:
-        self.seconds = self.progress = self.done = 0.0
+    def __init__(self, done: float) -> None:
+        self.seconds, self.progress, self.done = 0.0, 0.0, done
 
     def add(self, thread_seconds: float, done: float) -> None:
         self.seconds += thread_seconds - RECENT_WEIGHT * self.seconds
@@ -57,40 +58,79 @@ class Interruption:
         self.requested = True
 
 
-def run_epochs(plan: Plan, datasets: Sequence[Dataset], deadline: float, stop: Interruption) -> Findings:
-    """Search until the work is done, or until only the time to finish is left. One epoch always runs."""
-    run = plan.algorithm.start(datasets, plan.settings)
-    began = now = clock()
-    pace = _Pace()
-    with _workers(plan.threads, datasets) as work, _progress_bar(plan.verbose) as show:
+class _Budget:
+    """Says when the work is done, or only the time to finish is left."""
+
+    def __init__(self, plan: Plan, deadline: float, done: float) -> None:
+        self.plan, self.deadline = plan, deadline
+        self.began = self.now = clock()
+        self.pace, self.epochs = _Pace(done), 0
+
+    def is_spent(self, run: Run, at_once: int, saving: float) -> bool:
+        """Call it after each epoch, with how many jobs ran at once and the seconds that a last save takes."""
+        before, self.now, done = self.now, clock(), run.progress()
+        self.epochs += 1
+        if self.plan.executor and self.epochs == 1:  # workers had to start, and perhaps to compile
+            self.deadline += self.now - before
+            before = self.began = self.now
+        self.pace.add((self.now - before) * at_once, done)
+        if done >= self.plan.effort or self.now >= self.deadline:
+            return True
+        if self.now - self.began <= LEAST_SEARCH_SHARE * (self.deadline - self.began):
+            return False
+        finishing = self.pace.seconds_for(run.finishing_cost()) + saving
+        return self.now + (self.now - before) + finishing >= self.deadline
+
+    @property
+    def share_spent(self) -> float:
+        return max(self.pace.done / self.plan.effort, (self.now - self.began) / (self.deadline - self.began))
+
+
+def run_epochs(
+    plan: Plan,
+    datasets: Sequence[Dataset],
+    deadline: float,
+    stop: Interruption,
+    checkpoint: Checkpoint | None = None,
+) -> Findings:
+    """Search until the budget is spent. A new search always gets one epoch."""
+    run = start = plan.algorithm.start(datasets, plan.settings)
+    if checkpoint:
+        run = checkpoint.attach(start, datasets, plan)
+    stop.anything_to_keep = run is not start
+    del start
+    if stop.anything_to_keep and run.progress() >= plan.effort:
+        return run.finish()
+    budget = _Budget(plan, deadline, run.progress())
+
+    def give_up() -> bool:
+        return stop.requested or (budget.epochs > 0 and clock() > budget.deadline)
+
+    with _workers(plan, datasets, give_up) as work, _progress_bar(plan.verbose) as show:
         while jobs := run.plan():
-            run.merge(work(jobs))
+            if (outcomes := work(jobs)) is None:
+                return run.finish()  # half an epoch must not be saved
+            run.merge(outcomes)
             stop.anything_to_keep = True
-            before, now = now, clock()
-            done = run.progress()
-            if stop.requested or done >= plan.effort or now >= deadline:
+            saving = checkpoint.seconds_to_save if checkpoint else 0.0
+            if budget.is_spent(run, min(work.threads, len(jobs)), saving) or stop.requested:
                 break
-            pace.add((now - before) * min(plan.threads, len(jobs)), done)
-            if now - began > LEAST_SEARCH_SHARE * (deadline - began):
-                finishing = pace.seconds_for(run.finishing_cost())
-                if now + (now - before) + finishing >= deadline:
-                    break
-            show(max(done / plan.effort, (now - began) / (deadline - began)))
+            if checkpoint and checkpoint.is_due:
+                checkpoint.save(run)
+            show(budget.share_spent)
+        if checkpoint:
+            checkpoint.save(run)
         return run.finish()
 
 
-@contextmanager
-def _workers(threads: int, datasets: Sequence[Dataset]) -> Iterator[Callable[[Sequence[Job]], list[Any]]]:
-    pool = ThreadPoolExecutor(threads, "symtask")  # starts no thread until it is given a job
+def _workers(
+    plan: Plan, datasets: Sequence[Dataset], give_up: Callable[[], bool]
+) -> AbstractContextManager[Workers]:
+    if plan.executor is None:
+        return thread_workers(plan.threads, datasets)
+    from symtask.api.cluster import cluster_workers
 
-    def work(jobs: Sequence[Job]) -> list[Any]:
-        each = map if min(threads, len(jobs)) == 1 else pool.map
-        return list(each(lambda job: job(datasets), jobs))
-
-    try:
-        yield work
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return cluster_workers(plan.executor, datasets, give_up)
 
 
 @contextmanager

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import importlib.util
 import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from symtask import checks
@@ -68,9 +70,20 @@ class Options:
     effort: float | None = option(None, float, "Work to do, as a multiple of the default.")
     time_limit: float | None = option(None, float, "Seconds for the whole fit, instead of an amount of work.")
     algorithm: str | Algorithm = option(DEFAULT_ALGORITHM, str, f"One of {', '.join(ALGORITHMS)}.")
+    checkpoint: str | os.PathLike[str] | None = option(
+        None, Path, "A file to save the search in as it goes, and to go on from if it is there."
+    )
     n_jobs: int | None = option(None, int, "Threads to use. The default is one for each core.")
+    executor: Any = option(
+        None, None, "A Dask client, or its scheduler's address, to use instead of threads."
+    )
     random_state: Any = option(0, int, "The seed. One seed and one effort give one answer.")
     verbose: bool = option(False, None, "Describe the data and show progress on standard error.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A connection cannot be pickled, so a client is kept as its scheduler's address."""
+        scheduler = getattr(self.executor, "scheduler", self.executor)
+        return vars(self) | {"executor": getattr(scheduler, "address", scheduler)}
 
 
 OPTION_NAMES = tuple(each.name for each in fields(Options))
@@ -89,6 +102,9 @@ class Plan:
     form: str | None  # `settings` gets it once the columns are known
     holdout: Holdout | None
     knowledge: dict[str, Any]  # the guesses, constraints and own operators, as typed
+    checkpoint: Path | None
+    any_seed: bool  # the seed was drawn, so a checkpoint's will do as well
+    executor: Any  # a Dask client, a scheduler's address or None
 
     def record(self) -> dict[str, Any]:
         """The options that decided the formulas, as plain values."""
@@ -154,6 +170,9 @@ def checked(given: Mapping[str, Any]) -> Plan:
             )
             if texts
         },
+        checkpoint=None if options.checkpoint is None else _checkpoint(options.checkpoint),
+        any_seed=options.random_state is None,
+        executor=None if options.executor is None else _executor(options.executor),
         algorithm=_algorithm(options.algorithm),
     )
 
@@ -189,6 +208,22 @@ def _threads(n_jobs: Any) -> int:
     if count == 0:
         raise InputError("n_jobs must be a number of threads, or -1 for one on each core, not 0.")
     return count if count > 0 else max(1, cores + 1 + count)
+
+
+def _checkpoint(path: Any) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in str(path):
+        raise InputError(f"checkpoint must be a file's name, not {path!r:.40}.")
+    return Path(path)
+
+
+def _executor(executor: Any) -> Any:
+    if not importlib.util.find_spec("distributed"):
+        raise InputError("A cluster needs Dask: install symtask with its extra, as symtask[dask].")
+    from distributed import Client
+
+    if not isinstance(executor, Client | str) or not executor:
+        raise InputError(f"executor must be a Dask client or a scheduler's address, not {executor!r:.40}.")
+    return executor
 
 
 def _algorithm(algorithm: Any) -> Algorithm:

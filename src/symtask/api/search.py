@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from symtask.api.checkpoint import Checkpoint
 from symtask.api.description import description
 from symtask.api.form_text import form_for
 from symtask.api.knowledge_text import check_against
@@ -24,11 +25,14 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
     """Find formulas for all the tasks in one search.
 
     The options are `operators`, `max_size`, `share`, `loss`, `form`, `holdout`, `effort`, `time_limit`,
-    `algorithm`, `n_jobs`, `random_state` and `verbose`.
+    `algorithm`, `checkpoint`, `n_jobs`, `executor`, `random_state` and `verbose`.
     Ctrl-C ends the search early and keeps the best formulas so far.
     """
     plan = checked(options)
     began = clock()
+    checkpoint = Checkpoint(plan.checkpoint) if plan.checkpoint else None
+    if checkpoint and checkpoint.saved and plan.any_seed:
+        plan = replace(plan, settings=replace(plan.settings, seed=checkpoint.saved.seed))
     tasks = as_tasks(tasks)
     prepared, held_out = prepare(tasks), list[Task]()
     if plan.holdout:
@@ -41,7 +45,7 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
     if plan.verbose:
         print(description(prepared), file=sys.stderr)
     with Interruption() as stop:
-        findings = run_epochs(plan, datasets, began + plan.time_limit, stop)
+        findings = run_epochs(plan, datasets, began + plan.time_limit, stop, checkpoint)
         result = assembled(prepared, findings, plan.record())
     result.seconds, result.interrupted = clock() - began, stop.requested
     if plan.holdout:

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from symtask.api.options import Options, checked
-from symtask.cli.flags import AllRows, AsJson, FileFlags, Quiet, Sigma, Weight, WholeFront, with_flags
+from symtask.cli.flags import (
+    AllRows,
+    AsJson,
+    FileFlags,
+    Quiet,
+    Scheduler,
+    Sigma,
+    Weight,
+    WholeFront,
+    with_flags,
+)
 from symtask.cli.terminal import plain_warnings, say
 from symtask.errors import InputError, listed
 
@@ -43,6 +53,7 @@ def fit(
     full: AllRows = False,
     as_json: AsJson = False,
     quiet: Quiet = False,
+    scheduler: Scheduler = None,
     options: Options,
     file_flags: FileFlags,
 ) -> None:
@@ -55,12 +66,12 @@ def fit(
     from symtask.cli.roles import Roles, check_form, tasks_in, test_tasks_in
     from symtask.files.disk import check_output
 
-    options.verbose = not quiet
-    checked(vars(options))
-    for path in filter(None, (output, report)):
+    options.verbose, options.executor = not quiet, scheduler
+    outputs = [path for path in (output, report, checked(vars(options)).checkpoint) if path]
+    for path in outputs:
         check_output(path, [*files, *(test or ())])
-    if output and report and output.resolve() == report.resolve():
-        raise InputError("-o and --report name the same file.")
+    if len({path.resolve() for path in outputs}) < len(outputs):
+        raise InputError("Two of -o, --report and --checkpoint name the same file.")
     if test and options.holdout:
         raise InputError("--test and --holdout are two ways to test; use one of them.")
     roles = Roles(

@@ -27,6 +27,9 @@ WholeFront = Annotated[
 AllRows = Annotated[bool, typer.Option("--all", help="Print every task, however many there are.")]
 Weight = Annotated[str | None, typer.Option(help="A column of row weights; 2 counts a row twice.")]
 Sigma = Annotated[list[str] | None, typer.Option(help="A column of measurement errors; one for each target.")]
+Scheduler = Annotated[
+    str | None, typer.Option(help="Work on the Dask cluster with this scheduler.", metavar="ADDRESS")
+]
 TaskNames = Annotated[
     list[str] | None, typer.Option("--task", help="Only this task or group. May be repeated.")
 ]

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from symtask.cli.flags import Scheduler
+
 
 def reproduce(
     paper: Annotated[str, typer.Argument(help="dulava or kattan.")],
@@ -17,6 +19,7 @@ def reproduce(
     n_jobs: Annotated[
         int | None, typer.Option(help="Processes to use. The default is one for each core.")
     ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments and test its claims."""
     import multiprocessing
@@ -44,7 +47,7 @@ def reproduce(
                 folder,
                 data=data,
                 quick=quick,
-                executor=pool if workers > 1 else None,
+                executor=scheduler if scheduler is not None else pool if workers > 1 else None,
                 show_progress=lambda share: progress.update(bar, completed=share),
             )
     finally:
