@@ -15,9 +15,15 @@ class Finished(NamedTuple):
 
 
 @pytest.fixture
-def symtask(capsys, monkeypatch, tmp_path):
-    """Runs the command in an empty folder, with straight lines in place of the default search."""
+def symtask(command, monkeypatch):
+    """The command, with straight lines in place of the default search."""
     monkeypatch.setitem(ALGORITHMS, "cooperative", "straight_lines:StraightLines")
+    return command
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Runs the command in an empty folder."""
     monkeypatch.chdir(tmp_path)
 
     def run(command, *more):

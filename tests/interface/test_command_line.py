@@ -142,7 +142,7 @@ def test_exports_of_several_tasks(symtask, fitted):
 
 
 @pytest.mark.parametrize(
-    ("command", "cause"),
+    ("line", "cause"),
     [
         ("fit absent.csv -t conc", "no such file"),
         ("fit . -t conc", "is a directory"),
@@ -166,10 +166,10 @@ def test_exports_of_several_tasks(symtask, fitted):
         ("demo --data study.csv", "already exists"),
     ],
 )
-def test_bad_commands_get_one_sentence_and_change_no_file(symtask, fitted, command, cause):
+def test_bad_commands_get_one_sentence_and_change_no_file(symtask, fitted, line, cause):
     os.symlink("study.csv", "link.csv")
     before = {path: path.read_bytes() for path in Path().iterdir()}
-    status, out, err = symtask(command)
-    errors = [line for line in err.splitlines() if not line.startswith("Read ")]
+    status, out, err = symtask(line)
+    errors = [said for said in err.splitlines() if not said.startswith("Read ")]
     assert (status, out, len(errors)) == (2, "", 1) and cause in errors[0]
     assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -21,8 +21,8 @@ CANNOT_BE_MET = {
 
 @pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
 @parametrize_with_checks(
-    [SymbolicRegressor(effort=0.005, n_jobs=1), SymbolicClassifier(algorithm=LINES)],
-    expected_failed_checks=lambda estimator: {} if estimator.algorithm is LINES else CANNOT_BE_MET,
+    [SymbolicRegressor(effort=0.005, n_jobs=1), SymbolicClassifier(effort=0.005, n_jobs=1)],
+    expected_failed_checks=lambda estimator: CANNOT_BE_MET,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

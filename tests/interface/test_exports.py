@@ -3,6 +3,7 @@
 import random
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ import sympy
 import xlsxwriter
 from random_formulas import random_expression
 
-from symtask import Formula, InputError
+from symtask import Formula, InputError, Result, load
+from symtask.api.task_model import TaskModel
 from symtask.export.spreadsheet import cell
 from symtask.expressions.operators import OPERATORS
 from symtask.expressions.parser import parse_program
@@ -25,6 +27,8 @@ SOILS = ("clay", 'wet "loam"', "sand")
 TABLE = pd.DataFrame(np.random.default_rng(0).uniform(0.1, 0.9, (3, len(NUMERIC))), columns=NUMERIC).assign(
     soil=SOILS, day=pd.to_datetime(["2024-01-01 18:00", "2024-01-02 00:00", "2024-01-03 12:00"])
 )
+LAW = load(Path(__file__).parent / "data" / "law_version_1.json").laws[0]
+LAW_ROWS = pd.DataFrame({"temp": 0, "time": [1, 2, 3], **LAW.constants[["A", "k"]][:3].to_dict("list")})
 ENCODING = Encoding(
     tuple(TABLE),
     (*map(Column, NUMERIC), Column("soil", SOILS), Column("day", (), "2024-01-01 06:00:00", "hours")),
@@ -55,15 +59,21 @@ def formulas():
         written("day - 20", ("no", '=HYPERLINK("x")\n')),
         written("day/36", (3, 7), "threshold"),
         written("day - 15, 2*day - 50", ("a", "b", "c")),
+        written("u = day - 15\nu, 2*u - 20", (1, 2, 3)),
+        LAW.form,
     ]
 
 
+def table_for(formula):
+    return TABLE if formula.encoding is ENCODING else LAW_ROWS
+
+
 def arguments(formula):
-    return ENCODING.values(as_table(TABLE), formula.inputs)
+    return formula.encoding.values(as_table(table_for(formula)), formula.inputs)
 
 
 def assert_agrees(formula, values):
-    expected = formula.predict(TABLE)
+    expected = formula.predict(table_for(formula))
     if formula.classes:
         assert len(set(expected)) == len(formula.classes)
         assert [str(value).strip() for value in values] == [str(value).strip() for value in expected]
@@ -105,11 +115,13 @@ def test_c(formulas, tmp_path):
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
 def test_excel(formulas, tmp_path):
     with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"use_future_functions": True}) as book:
-        for row in TABLE.to_numpy(object):
-            page = book.add_worksheet()
-            page.write_row("A2", row)
-            for k, formula in enumerate(formulas):
-                page.write_formula(2 + k, 0, formula.code("excel"), value="")
+        for table in (TABLE, LAW_ROWS):
+            for row in table.to_numpy(object):
+                page = book.add_worksheet()
+                page.write_row("A2", row)
+                for k, formula in enumerate(formulas):
+                    if table_for(formula) is table:
+                        page.write_formula(2 + k, 0, formula.code("excel"), value="")
     profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
     command = [
         "soffice",
@@ -126,7 +138,36 @@ def test_excel(formulas, tmp_path):
         tmp_path / "calculated" / "book.xlsx", None, header=None, dtype=object, engine="calamine"
     )
     for k, formula in enumerate(formulas):
-        assert_agrees(formula, [page.iloc[2 + k, 0] for page in pages.values()])
+        own = [*pages.values()][:3] if table_for(formula) is TABLE else [*pages.values()][3:]
+        assert_agrees(formula, [page.iloc[2 + k, 0] for page in own])
+
+
+@pytest.fixture
+def sharing():
+    """The last formula has other meanings for both names."""
+    texts = ["u = 1.75*E\nv = u + day\nu*v", "u = 1.75*E\nv = u + day\nv - np", "u = 9*E\nv = u + day\nv"]
+    return Result(
+        {f"t{k}": TaskModel(f"t{k}", (written(text),), 0, 3, f"t{k}", "y") for k, text in enumerate(texts)}
+    )
+
+
+def test_a_shared_intermediate_is_written_once(sharing):
+    for text in (str(sharing), sharing._repr_html_(), *map(sharing.code, ("python", "c", "latex"))):
+        assert text.count("1.75") == 1 + ("<code>" in text)
+    scope = {}
+    exec(sharing.code("python"), scope)
+    for name, model in sharing.items():
+        assert_agrees(model.formula, scope[f"predict_{name}"](*arguments(model.formula)))
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_whole_results_in_c(sharing, tmp_path):
+    source = sharing.code("c") + Result(dict(LAW.models), laws=[LAW]).code("c") + "#include <stdio.h>\n"
+    calls = "predict_t0(2, 1), predict_t2(2, 1), law(1, 5, 0), predict_20(1)"
+    (tmp_path / "all.c").write_text(source + f'int main(void) {{ printf("%f %f %f %f", {calls}); }}')
+    subprocess.run(["cc", "-Wall", "-Werror", "all.c", "-o", "all", "-lm"], cwd=tmp_path, check=True)
+    printed = [*map(float, subprocess.check_output([tmp_path / "all"]).split())]
+    assert printed == pytest.approx([3.5 * 4.5, 19, 5, *LAW.models["20"].predict({"time": [1]})])
 
 
 def test_spreadsheet_columns_go_on_after_z():

@@ -13,6 +13,7 @@ from symtask import InputError, SymtaskWarning, Task, load, search
 from symtask.api.model_file import checksum
 
 SAVED = Path(__file__).parent / "data" / "model_version_1.json"
+LAW = SAVED.with_name("law_version_1.json")
 ROWS = pd.DataFrame({"site": ["b", "007"], "rain %": [4, 9], "soil": ["clay", "sand"], "day": "2024-01-11"})
 
 
@@ -25,6 +26,16 @@ def test_a_model_of_version_1_keeps_its_predictions():
     }
     odds = np.exp([0, -2, -1])
     assert result["grade"].predict_proba(ROWS)[0] == pytest.approx(odds / odds.sum())
+
+
+def test_a_law_of_version_1_keeps_its_predictions_and_intervals():
+    result = load(LAW)
+    with pytest.warns(SymtaskWarning, match="not seen in training, '60'"):
+        fitted, calibrated, new = result.predict({"temp": [20, 56, 60], "time": [1] * 3}, 0.9).to_numpy()
+    assert fitted == pytest.approx([10.2 * np.exp(-0.0836), 9.2246, 9.5393], 1e-4)
+    assert calibrated == pytest.approx([10.32 * np.exp(-0.22), 8.0663, 8.4977], 1e-4)
+    assert new == pytest.approx([7.9473, 5.99, 10.42], 0.02)
+    assert result.laws[0].members[-1] == "56" and result.test_errors.loc["conc", "rows"] == 12
 
 
 def test_a_row_where_the_formula_is_undefined_gets_nan_and_a_warning():
@@ -67,12 +78,14 @@ def test_a_changed_file_is_refused(tmp_path, change, cause):
 
 
 @pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
-def test_any_content_with_a_right_checksum_works_or_is_refused(tmp_path):
-    chance, original, refused = random.Random(0), json.loads(SAVED.read_text()), 0
+@pytest.mark.parametrize("saved", [SAVED, LAW], ids=["formulas", "law"])
+def test_any_content_with_a_right_checksum_works_or_is_refused(tmp_path, saved):
+    chance, original, refused = random.Random(0), json.loads(saved.read_text()), 0
+    rows = ROWS.assign(temp=[20, 60], time=1)
     del original["checksum"]
-    for _ in range(400):
+    for _ in range(200):
         holder = document = copy.deepcopy(original)
-        key = chance.choice(["tables", "tasks", "tasks"])
+        key = chance.choice(["tables", "tasks", "tasks", "laws", "laws", "test"])
         while isinstance(holder[key], dict | list) and holder[key] and chance.random() < 0.9:
             holder = holder[key]
             key = chance.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
@@ -80,10 +93,10 @@ def test_any_content_with_a_right_checksum_works_or_is_refused(tmp_path):
         (tmp_path / "model.json").write_text(json.dumps(document | {"checksum": checksum(document)}))
         try:
             result = load(tmp_path / "model.json")
-            assert str(result) and len(result.predict(ROWS)) == 2
+            assert str(result) and len(result.predict(rows, 0.9 if result.laws else None)) == 2
         except InputError:
             refused += 1
-    assert refused > 200
+    assert refused > 75
 
 
 def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 SHARES = ("auto", "law", "parts", "none")
 LARGEST_SIZE = 1000
+USUAL_EFFORT = 1.0
 _SPELLINGS = SELECTABLE | {OPERATORS[code].text: code for code in SELECTABLE.values()}
 
 
@@ -134,7 +135,7 @@ def checked(given: Mapping[str, Any]) -> Plan:
         checks.choice("option", name, OPTION_NAMES)
     options = Options(**given)
     time_limit = math.inf if options.time_limit is None else checks.positive("time_limit", options.time_limit)
-    unstated_effort = 1.0 if options.time_limit is None else math.inf
+    unstated_effort = USUAL_EFFORT if options.time_limit is None else math.inf
     if options.form is not None:
         read_form(options.form)
     if not isinstance(options.loss, str):
@@ -153,7 +154,7 @@ def checked(given: Mapping[str, Any]) -> Plan:
             if options.max_size is None
             else checks.whole("max_size", options.max_size, 1, LARGEST_SIZE),
             share=checks.choice("value of share", options.share, SHARES),
-            loss=options.loss.strip(),
+            loss=options.loss.strip().lower(),
         ),
         effort=unstated_effort if options.effort is None else checks.positive("effort", options.effort),
         time_limit=time_limit,

@@ -9,9 +9,9 @@ from symtask.arrays import Floats, Integers
 from symtask.expressions.program import Program
 from symtask.tasks.dataset import Dataset
 
-DRIFT_BLOCKS, LEAST_DRIFT_ROWS = 10, 100
-# Blocks of rows must differ this many times more than by chance, and explain this share of the squared error.
-LEAST_DRIFT_RATIO, LEAST_DRIFT = 8.0, 0.1
+LEAST_DRIFT_ROWS, LEAST_DRIFT_BLOCKS = 100, 10
+# Blocks of rows must explain this share of the squared error, and beat chance by so many deviations.
+LEAST_DRIFT, LEAST_DRIFT_DEVIATIONS = 0.1, 8.0
 NEGLIGIBLE_ERROR = 0.02  # of the target's spread
 
 
@@ -67,6 +67,7 @@ def drifts(dataset: Dataset, program: Program) -> bool:
     total = float(residuals @ residuals)
     if not NEGLIGIBLE_ERROR**2 * dataset.rows < total < math.inf:
         return False
-    share = sum(len(block) * block.mean() ** 2 for block in np.array_split(residuals, DRIFT_BLOCKS)) / total
-    chance = (1 - share) * (DRIFT_BLOCKS - 1) / (dataset.rows - DRIFT_BLOCKS)
-    return bool(share > max(LEAST_DRIFT, LEAST_DRIFT_RATIO * chance))
+    count = max(LEAST_DRIFT_BLOCKS, math.isqrt(dataset.rows) // 2)
+    share = sum(len(block) * block.mean() ** 2 for block in np.array_split(residuals, count)) / total
+    chance = (1 - share) * (count - 1) / (dataset.rows - count)
+    return bool(share > max(LEAST_DRIFT, chance * (1 + LEAST_DRIFT_DEVIATIONS * math.sqrt(2 / (count - 1)))))

@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,10 +14,11 @@ from symtask.api.loop import Interruption, run_epochs
 from symtask.api.options import checked
 from symtask.api.result import Result, assembled
 from symtask.api.summary import outlier_notes
-from symtask.errors import SymtaskWarning, warn
+from symtask.errors import InputError, SymtaskWarning, warn
+from symtask.fitting.losses import loss_for
 from symtask.jit import clock
 from symtask.tasks.holdout import split
-from symtask.tasks.prepare import prepare
+from symtask.tasks.prepare import Prepared, prepare
 from symtask.tasks.task import Task, as_tasks
 
 
@@ -37,6 +38,7 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
     prepared, held_out = prepare(tasks), list[Task]()
     if plan.holdout:
         prepared, held_out = split(plan.holdout, tasks, prepared, plan.settings.seed)
+    _check_loss(plan.settings.loss, prepared)
     if plan.form is not None:
         plan = replace(plan, settings=replace(plan.settings, form=form_for(plan.form, prepared)))
     datasets, constraints = [each.dataset for each in prepared], plan.settings.constraints
@@ -55,6 +57,17 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
             result.test(held_out, plan.holdout.description)
     for note in outlier_notes(result.select()):
         warn(note)
+    if plan.settings.share == "law" and not result.laws:
+        warn("No law is shared, since that needs two or more regression tasks with the same inputs.")
     if stop.requested:
         warn("The search was interrupted; these are the best formulas so far.")
     return result
+
+
+def _check_loss(loss: str, prepared: Sequence[Prepared]) -> None:
+    """Before any work, since a law meets its loss only at the end."""
+    targets = [task.dataset.target for task in prepared if not task.dataset.classes]
+    if loss != "auto" and not targets:
+        raise InputError("loss applies to regression; classes are always fitted by log loss.")
+    for target in targets:
+        loss_for(loss, target, target)

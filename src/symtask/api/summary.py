@@ -111,7 +111,8 @@ def outlier_notes(models: Sequence[TaskModel]) -> list[str]:
         if model.outliers:
             rows.setdefault((model.source, model.row_noun), []).extend(model.outliers)
     return [
-        f"Set aside {noun}{'s' * (len(numbers) > 1)} {listed(sorted(numbers), 20)} of {source!r} as gross "
-        "errors, in the fit and in its scores; the loss 'squared' keeps every row."
+        f"Set aside {counted(len(numbers), 'gross error')} in {source!r}: {noun}{'s' * (len(numbers) > 1)} "
+        f"{listed(sorted(numbers), 20)}. The fit and its scores leave such rows out; "
+        "the loss 'squared' does not."
         for (source, noun), numbers in rows.items()
     ]

@@ -12,9 +12,17 @@ _SIGNS = {ADD: "<mo>+</mo>", SUB: _MINUS, MUL: '<mo lspace="0.1em" rspace="0.1em
 _NEGATIVE = '<mo lspace="0" rspace="0">&#x2212;</mo>'
 
 
+def _fenced(inside: str, left: str = "(", right: str = ")") -> str:
+    """Some fonts stretch a bracket far more than one line needs."""
+    sign = "<mo>" if "<mfrac>" in inside else '<mo stretchy="false">'
+    return f"<mrow>{sign}{left}</mo>{inside}{sign}{right}</mo></mrow>"
+
+
 class MathPrinter(Printer):
-    brackets = ("<mrow><mo>(</mo>", "<mo>)</mo></mrow>")
     minus = _NEGATIVE
+
+    def bracketed(self, piece: Piece, at_least: int) -> str:
+        return piece[0] if piece[1] >= at_least else _fenced(piece[0])
 
     def number(self, value: float) -> Piece:
         digits, _, exponent = number_text(abs(value)).partition("e")
@@ -40,10 +48,10 @@ class MathPrinter(Printer):
         if op == SQRT:
             return f"<msqrt>{args[0]}</msqrt>"
         if op == ABS:
-            return f"<mrow><mo>|</mo>{args[0]}<mo>|</mo></mrow>"
+            return _fenced(args[0], "|", "|")
         if op == STEP:
-            return f"<mrow><mo>[</mo>{args[0]}<mo>&#x2265;</mo><mn>0</mn><mo>]</mo></mrow>"
-        return f"<mi>{OPERATORS[op].name}</mi>" + "<mo>,</mo>".join(args).join(self.brackets)
+            return _fenced(f"{args[0]}<mo>&#x2265;</mo><mn>0</mn>", "[", "]")
+        return f"<mi>{OPERATORS[op].name}</mi>" + _fenced("<mo>,</mo>".join(args))
 
 
 def to_mathml(expr: Expr, name: str | None = None) -> str:

@@ -30,7 +30,8 @@ class Picture(NamedTuple):
 
 def _typeset(program: Program, name: str | None = None) -> Markup:
     lines = [to_mathml(expr, defined) for defined, expr in program.definitions]
-    return Markup("<br>".join([*lines, *(to_mathml(output, name) for output in program.outputs)]))
+    outputs = ",<br>".join(to_mathml(output, name) for output in program.outputs)
+    return Markup("<br>".join([*lines, outputs]))
 
 
 def _rendered(template: str, result: Result, **values: Any) -> str:

@@ -72,6 +72,7 @@ class TreeGP(ABC):
             "constraints": settings.constraints,
             "own operators": settings.macros,
         }
+        asked["auxiliary"] = any(dataset.auxiliary for dataset in datasets)
         for option in filter(asked.get, asked):
             raise InputError(f"{option} applies to the default search only, not to {type(self).__name__}.")
         for dataset in datasets:
