@@ -6,12 +6,26 @@ from formulas import NAMES, OPCODES, plain_value, random_expression
 
 from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import lay_out
-from symtask.expressions.operators import ADD, COS, DIV, EXP, LOG, MUL, OPERATORS, SIN, SQRT, SQUARE, SUB
+from symtask.expressions.operators import (
+    ADD,
+    COS,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    OPERATORS,
+    POW,
+    SIN,
+    SQRT,
+    SQUARE,
+    SUB,
+    TANH,
+)
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
 from symtask.expressions.simplify import simplify
 from symtask.expressions.text import to_text
-from symtask.expressions.tree import Call, Symbol, call, postorder, size
+from symtask.expressions.tree import Call, Number, Symbol, call, postorder, size, substitute, symbols
 from symtask.fitting.problem import stack_rows
 from symtask.fitting.solver import new_fit, solve
 
@@ -100,3 +114,12 @@ def test_simplifier_keeps_to_the_operators():
     simple = simplify(parse("x*x*x + sin(x + pi/2)"), operators=(ADD, MUL, SIN))
     assert {node.op for node in postorder(simple) if isinstance(node, Call)} == {ADD, MUL, SIN}
     assert size(call(SQUARE, Symbol("x"))) == 3
+
+
+def test_simplifier_takes_extreme_numbers():
+    rng = np.random.default_rng(0)
+    extremes = [0.0, 1e-320, 1e-200, -1e-170, 1e170, -1e308, np.inf, np.nan, 700.0]
+    for _ in range(3000):
+        expr = random_expression(rng, 5, COMMON_OPCODES + (POW, TANH) + (MUL, ADD) * 3)
+        numbers = {"y": Number(float(rng.choice(extremes))), "z": Number(float(rng.choice(extremes)))}
+        assert set(symbols(simplify(substitute(expr, numbers), {"x"}))) <= {"x"}

@@ -52,8 +52,18 @@ ODD, EVEN = (SIN, TAN, TANH, ASIN, ATAN), (COS, ABS)
 SAME = 1e-11
 
 
+class OutOfRange(ArithmeticError):
+    """A number has left the range of floating point."""
+
+
+def _checked(number: float) -> float:
+    if not 1e-300 < abs(number) < 1e300:
+        raise OutOfRange
+    return number
+
+
 def constant(value: float) -> Sum:
-    return Sum((((), value),) if value else ())
+    return Sum((((), _checked(value)),) if value else ())
 
 
 def single(base: Base, exponent: float = 1.0) -> Sum:
@@ -82,11 +92,11 @@ def add(terms: Iterable[tuple[Product, float]]) -> Sum:
 
 
 def scale(value: Sum, factor: float) -> Sum:
-    return Sum(tuple((product, c * factor) for product, c in value.terms if factor))
+    return Sum(tuple((product, _checked(c * factor)) for product, c in value.terms if factor))
 
 
 def _divide_out(value: Sum, pivot: float) -> Sum:
-    ratios = ((product, c / pivot) for product, c in value.terms)
+    ratios = ((product, _checked(c / pivot)) for product, c in value.terms)
     return Sum(tuple((p, math.copysign(1.0, c) if abs(abs(c) - 1) < SAME else c) for p, c in ratios))
 
 
@@ -158,14 +168,14 @@ class Normaliser(NamedTuple):
         product = tuple(sorted((f for f in exponents.items() if f[1]), key=lambda f: _order(f[0])))
         if len(product) == 1 and product[0][1] == 1 and isinstance(product[0][0], Sum):
             return scale(product[0][0], coefficient)
-        return Sum(((product, coefficient),) if coefficient else ())
+        return Sum(((product, _checked(coefficient)),) if coefficient else ())
 
     def multiply(self, a: Sum, b: Sum) -> Sum:
         for number, other in ((as_number(a), b), (as_number(b), a)):
             if number is not None:
                 return scale(other, number)
         (first, c), (second, d) = self.as_term(a), self.as_term(b)
-        return self.term(first + second, c * d)
+        return self.term(first + second, _checked(c * d))
 
     def power(self, value: Sum, exponent: float) -> Sum:
         whole = exponent % 1 == 0
@@ -180,14 +190,17 @@ class Normaliser(NamedTuple):
                 or inner % 1
                 or (len(product) == 1 and inner == 1 and coefficient > 0)
             ):
-                factors.append((base, inner * exponent))
+                factors.append((base, _checked(inner * exponent) if exponent else 0.0))
             else:
                 rest.append((base, inner))
         if rest or (coefficient < 0 and not whole):
             factors.append((self.term(rest, math.copysign(1.0, coefficient)), exponent))
             coefficient = abs(coefficient)
         with np.errstate(all="ignore"):
-            return self.term(factors, float(np.power(coefficient, exponent)))
+            return self.term(
+                factors,
+                _checked(float(np.power(coefficient, exponent))) if coefficient or exponent <= 0 else 0.0,
+            )
 
     def function(self, op: int, argument: Sum) -> Sum:
         if op == EXP:
@@ -199,7 +212,7 @@ class Normaliser(NamedTuple):
         product, phase = argument.terms[-1]
         if op in (SIN, COS) and not product:
             turn = math.pi / 2 if {SIN, COS} <= self.operators else math.pi
-            turns = round(phase / turn) if math.isfinite(phase) else 0
+            turns = round(phase / turn)
             # A phase moves within half a turn of zero, and goes if it is a whole number of quarter turns.
             if abs(phase - turns * turn) < SAME:
                 quarters = (turns * round(2 * turn / math.pi) + (op == COS)) % 4

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence, Set
 from functools import reduce
 from typing import NamedTuple
 
-from symtask.expressions.normal_form import SAME, Base, Function, Normaliser, Product, Sum, add
+from symtask.expressions.normal_form import SAME, Base, Function, Normaliser, OutOfRange, Product, Sum, add
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, OPERATORS, POW, SQRT, SQUARE, SUB
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, size
 
@@ -17,9 +17,13 @@ def simplify(expr: Expr, positive: Set[str] = frozenset(), operators: Iterable[i
     """An expression with the same value wherever this one is defined and the `positive` names are so.
 
     It brings in no function outside `operators`, but may write a product or exp(c*log(x)) as a power.
+    An expression whose numbers would overflow or underflow on the way comes back as it is.
     """
     rules = Normaliser(positive, frozenset(operators))
-    return _Writer(rules, {}).sum(rules.convert(expr))
+    try:
+        return _Writer(rules, {}).sum(rules.convert(expr))
+    except OutOfRange:
+        return expr
 
 
 def _join(op: int, parts: Sequence[Expr]) -> Expr:
@@ -132,7 +136,7 @@ class _Writer(NamedTuple):
         for i, (product, c) in enumerate(terms):
             for base, exponent in product:
                 sharing.setdefault((base, exponent > 0), []).append(i)
-            if abs(c) != 1 and math.isfinite(c):
+            if abs(c) != 1:
                 sharing.setdefault(round(math.log(abs(c)) / (100 * SAME)), []).append(i)
         for members in dict.fromkeys(tuple(group) for group in sharing.values() if len(group) > 1):
             common = _common_factor([terms[i][0] for i in members])

@@ -11,11 +11,12 @@ from symtask.algorithms.cooperative.fragment import (
     LONGEST,
     apply_constant,
     extend,
+    insert_constant,
     printed_size,
     put,
     written,
 )
-from symtask.algorithms.cooperative.mutation import Breeder, around, either_sign, piece, regroup, vary
+from symtask.algorithms.cooperative.mutation import Breeder, around, either_sign, piece, regroup, survey, vary
 from symtask.algorithms.laws.fitting import (
     LAW,
     MOST_CONSTANTS,
@@ -30,7 +31,7 @@ from symtask.algorithms.laws.fitting import (
 )
 from symtask.algorithms.random_stream import Stream, draw, uniform
 from symtask.arrays import Floats, Record, Records
-from symtask.expressions.operators import ADD, CONSTANT, LAST_BINARY, LAST_LEAF, MUL, SUB
+from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LAST_BINARY, LAST_LEAF, MUL, SUB
 from symtask.expressions.postfix import FIXED, arity, subtree_start
 from symtask.fitting.mixed import ALWAYS_OWN, UNDECIDED
 from symtask.jit import inner, kernel
@@ -95,6 +96,28 @@ def without_constant(part: Record, code: Records, stream: Stream) -> None:
 
 
 @inner
+def saturate(breeder: Breeder, part: Record, code: Records) -> None:
+    """Write the code with a subtree u made 1/(1/u + c), which starts as u and can level off or run away."""
+    stream = breeder.stream
+    root = len(code) - 1 if uniform(stream) < 0.4 else draw(stream, len(code))
+    start = subtree_start(code, root)
+    extend(part, code[: root + 1])
+    seen = survey(breeder, part, start)
+    amount = either_sign(stream, around(stream, 0.02, 0.7)) / max(-seen.low, seen.high)
+    is_growth = code[root].op == EXP and code[root - 1].op == MUL and code[root - 2].op == CONSTANT
+    for _ in range(1 if is_growth else 2):
+        insert_constant(part, start, 1.0)
+        part.nodes[start].index = FIXED
+    if is_growth:
+        part.nodes[root - 1].value *= -1
+    else:
+        put(part, DIV)
+    apply_constant(part, ADD, amount)
+    put(part, DIV)
+    extend(part, code[root + 1 :])
+
+
+@inner
 def change_part(breeder: Breeder, part: Record, code: Records, whole: bool) -> bool:
     """Write a variant of what a hole holds. A whole law always gets a constant to set its scale."""
     stream, kind = breeder.stream, uniform(breeder.stream)
@@ -110,6 +133,8 @@ def change_part(breeder: Breeder, part: Record, code: Records, whole: bool) -> b
         apply_constant(first, MUL, 1.0)
         extend(first, code[root + 1 :])
         without_constant(part, written(first), stream)
+    elif kind > 0.86 and breeder.grammar[0].allows[DIV] and len(code) < LONGEST - 12:
+        saturate(breeder, part, code)
     elif kind < 0.24:
         extend(part, code)
         if kind < 0.15:

@@ -8,7 +8,7 @@ import numpy as np
 from symtask.algorithms.cooperative.fragment import LONGEST
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.task_search import TaskSearch
-from symtask.algorithms.laws.candidate import fit_draft, pool_of
+from symtask.algorithms.laws.candidate import fit_draft, pool_of, snapped
 from symtask.algorithms.laws.explorer import LANES, LawExplorer
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import MOST_CONSTANTS
@@ -150,8 +150,16 @@ class LawSearch:
             explorer.reviewed_at = explorer.spent
             if self.tasks and self.settings.share == "auto" and explorer.spent > 4 * FIRST_REVIEW_WORK:
                 self.consider_split(explorer)
+            if not self.family.form:
+                explorer.guests += [self.tidied(explorer, draft) for draft in explorer.drafts(2)]
             if explorer is not self.root or not self.review_outliers():
                 explorer.review_noise()
+
+    def tidied(self, explorer: LawExplorer, draft: Draft) -> Draft:
+        """Simplified, which mutation cannot do and which opens other mutations."""
+        candidate = fit_draft(self.family, draft, explorer.sampled, explorer.pool, 1)
+        simple = snapped(candidate, self.operators).draft if candidate.nats < math.inf else draft
+        return simple if len(simple.code) <= LONGEST - 4 else draft
 
     def review_outliers(self) -> bool:
         """Set aside the gross errors that the best law shows on all rows, and say whether they changed."""
