@@ -1,6 +1,6 @@
 """What a second thread or a second Dask worker gains, and what an epoch costs the coordinator.
 
-python -m benchmarks.cluster [--effort 1] [--only threads|workers]
+python -m benchmarks.cluster [PROBLEM ...]
 """
 
 import argparse
@@ -15,6 +15,8 @@ from distributed import Client, LocalCluster
 from benchmarks.common import processor, warm_up
 from symtask import Task, search
 from symtask.algorithms.cooperative.run import CooperativeRun
+from symtask.algorithms.papers.dulava_methods import SingleObjective
+from symtask.algorithms.papers.run import TreeRun
 
 
 def problems():
@@ -28,16 +30,21 @@ def problems():
         )
         return Task(f"y{k}", X, signal + rng.normal(0, 0.1, len(X)))
 
-    return {"1 task": ([task(0)], 1.0), "12 tasks": ([task(k) for k in range(12)], 0.3)}
+    many = [task(k) for k in range(12)]
+    return {
+        "1 task": (many[:1], {"effort": 2}),
+        "12 tasks": (many, {"effort": 0.18}),
+        "12 tasks, GP": (many, {"algorithm": SingleObjective(budget=170_000)}),
+    }
 
 
 @contextmanager
-def timed_steps():
+def timed_steps(kind):
     """Seconds in the steps that only the coordinator can take, and the numbers of epochs and jobs."""
     totals = Counter()
 
     def timed(name):
-        step = getattr(CooperativeRun, name)
+        step = getattr(kind, name)
 
         def measured(run, *arguments):
             began = time.perf_counter()
@@ -49,13 +56,18 @@ def timed_steps():
 
         return measured
 
-    with patch.multiple(CooperativeRun, **{name: timed(name) for name in ("plan", "merge", "finish")}):
+    with patch.multiple(kind, **{name: timed(name) for name in ("plan", "merge", "finish")}):
         yield totals
 
 
-def measure(tasks, effort, **options):
-    with timed_steps() as totals:
-        result = search(tasks, effort=effort, **options)
+def warm_up_both():
+    warm_up()
+    search(problems()["1 task"][0], algorithm="single-objective", effort=0.01)
+
+
+def measure(tasks, **options):
+    with timed_steps(TreeRun if "algorithm" in options else CooperativeRun) as totals:
+        result = search(tasks, **options)
     totals["seconds"] = result.seconds
     return totals, [str(model.formula) for model in result.values()]
 
@@ -70,40 +82,37 @@ def report(name, where, totals, baseline):
     )
 
 
-def compare(unit, options_for, scale, answers):
+def compare(unit, options_for, chosen, answers):
     baselines = {}
     for count in (1, 2):
         options = options_for(count)
-        for name, (tasks, effort) in problems().items():
-            totals, formulas = measure(tasks, scale * effort, **options)
+        for name, (tasks, budget) in chosen.items():
+            totals, formulas = measure(tasks, **budget, **options)
             assert answers.setdefault(name, formulas) == formulas, f"{count} {unit} gave other formulas"
             report(name, f"{count} {unit}{'s' * (count > 1)}", totals, baselines.setdefault(name, totals))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--effort", type=float, default=1.0)
-    parser.add_argument("--only", choices=("threads", "workers"))
-    arguments, answers = parser.parse_args(), {}
-    warm_up()
+    parser.add_argument("names", nargs="*", metavar="PROBLEM", help=f"of {list(problems())}; all by default")
+    chosen, answers = {name: problems()[name] for name in parser.parse_args().names or problems()}, {}
+    warm_up_both()
     print(f"{processor()}\n")
     print(
         "| Problem | On | Seconds | Speed-up | Finish, s | Jobs an epoch | Epoch, ms | Plan and merge, ms |"
     )
     print("| --- " * 8 + "|")
-    if arguments.only != "workers":
-        compare("thread", lambda count: {"n_jobs": count}, arguments.effort, answers)
-    if arguments.only != "threads":
-        loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-        with LocalCluster(n_workers=0, threads_per_worker=1, **loopback) as local, Client(local) as client:
+    compare("thread", lambda count: {"n_jobs": count}, chosen, answers)
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=0, threads_per_worker=1, **loopback) as local, Client(local) as client:
 
-            def on_workers(count):
-                local.scale(count)
-                client.wait_for_workers(count)
-                client.run(warm_up)
-                return {"executor": client}
+        def on_workers(count):
+            local.scale(count)
+            client.wait_for_workers(count)
+            client.run(warm_up_both)
+            return {"executor": client}
 
-            compare("worker", on_workers, arguments.effort, answers)
+        compare("worker", on_workers, chosen, answers)
 
 
 if __name__ == "__main__":

@@ -42,16 +42,11 @@ def formulas(result):
     return {name: [model.chosen, *map(str, model.front)] for name, model in result.items()}
 
 
-def python(*arguments, environment=None, **options):
+def python(*arguments, environment=None):
     return subprocess.Popen(
         [sys.executable, *map(str, arguments)],
         env=ENVIRONMENT | (environment or {}),
         text=True,
-        **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
     )
-
-
-def output_of(process):
-    out, err = process.communicate(timeout=300)
-    assert process.returncode == 0, err
-    return out

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from searches import formulas, output_of, python, table, tasks
+from searches import formulas, python, table, tasks
 from straight_lines import LineRun, StraightLines
 
 from symtask import InputError, SymtaskWarning, Task, load, search
@@ -37,6 +37,11 @@ def path(tmp_path):
         ("groups", {"effort": 0.08}),
         ("groups", {"form": "A*sin(f(a, b)); per_task(A)", "effort": 0.02}),
         ("classes", {"effort": 0.02}),
+        ("one", {"constraints": "prediction >= -1", "guesses": ["0.9*sin(a*b)**2"], "effort": 0.02}),
+        (
+            "groups",
+            {"constraints": "increasing(b)", "operators": "add, mul, f(x) = x*sin(x)", "effort": 0.02},
+        ),
     ],
 )
 def test_storing_the_state_after_every_epoch_changes_nothing(kind, options, path, monkeypatch):
@@ -64,7 +69,7 @@ def progress_after_one_epoch(*arguments, **options):
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_more_effort_on_other_threads_goes_on_as_one_longer_run(algorithm, path):
-    effort = 0.04 if algorithm == "cooperative" else 0.3
+    effort = 0.04 if algorithm == "cooperative" else 0.2
     search(tasks("targets"), algorithm=algorithm, effort=effort / 3, n_jobs=1, checkpoint=path)
     longer = search(tasks("targets"), algorithm=algorithm, effort=effort, n_jobs=2, checkpoint=path)
     unbroken = search(tasks("targets"), algorithm=algorithm, effort=effort)
@@ -88,14 +93,14 @@ def wait_for_a_new(path, process):
 
 def test_the_same_command_goes_on_after_kill_and_after_terminate(path, tmp_path):
     table()[["a", "b", "g", "y"]].to_csv(tmp_path / "rows.csv", index=False)
-    command = ["fit", tmp_path / "rows.csv", "-t", "y", "-g", "g", "--effort", "0.25", "--n-jobs", "1", "-q"]
+    command = ["fit", tmp_path / "rows.csv", "-t", "y", "-g", "g", "--effort", "0.15", "--n-jobs", "1", "-q"]
     often = (
         "import symtask.api.checkpoint as c; c.LEAST_SECONDS_BETWEEN_SAVES = 0.05; c.MOST_SAVING_SHARE = 0.5"
     )
     script = f"{often}; from symtask.cli.main import main; main()"
+    saving = ["--checkpoint", path, "-o", tmp_path / "resumed.json"]
 
     def start(hash_seed):
-        saving = ["--checkpoint", path, "-o", tmp_path / "resumed.json"]
         return python("-c", script, *command, *saving, environment={"PYTHONHASHSEED": hash_seed})
 
     with start("1") as process:
@@ -108,15 +113,16 @@ def test_the_same_command_goes_on_after_kill_and_after_terminate(path, tmp_path)
         process.terminate()
         assert "interrupted" in process.communicate()[1]
     assert process.returncode == 0 and len(load(tmp_path / "resumed.json")) == 4
-    output_of(start("3"))
-    with pytest.raises(SystemExit, match="0"):
-        main([*map(str, command), "-o", str(tmp_path / "unbroken.json")])
+    for more in (saving, ["-o", tmp_path / "unbroken.json"]):
+        with pytest.raises(SystemExit, match="0"):
+            main([*map(str, command + more)])
     assert formulas(load(tmp_path / "resumed.json")) == formulas(load(tmp_path / "unbroken.json"))
 
 
 def test_a_drawn_seed_is_kept(path):
     first, again = (
-        search(tasks("one"), algorithm=LINES, random_state=None, holdout="random", checkpoint=path) for _ in "12"
+        search(tasks("one"), algorithm=LINES, random_state=None, holdout="random", checkpoint=path)
+        for _ in "12"
     )
     assert first.settings["random_state"] == again.settings["random_state"]
 

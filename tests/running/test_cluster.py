@@ -4,7 +4,6 @@ import os
 import pickle
 import signal
 import socket
-import threading
 import time
 from functools import partial
 
@@ -14,7 +13,7 @@ from searches import ENVIRONMENT, formulas, table, tasks
 from sklearn.base import clone
 from straight_lines import LineRun, StraightLines
 
-from symtask import InputError, SymbolicRegressor, SymtaskWarning, Task, load, search
+from symtask import InputError, SymbolicRegressor, SymtaskWarning, load, search
 from symtask.algorithms.cooperative.run import CooperativeRun
 from symtask.cli.main import main
 
@@ -84,6 +83,10 @@ def test_the_data_go_to_each_worker_once(client, monkeypatch):
     )
 
 
+def pid_and_cargoes(dask_worker):
+    return os.getpid(), cargoes(dask_worker)
+
+
 def die_once(marker, job, datasets):
     if not marker.exists():
         marker.write_text(str(os.getpid()))
@@ -91,26 +94,22 @@ def die_once(marker, job, datasets):
     return job(datasets)
 
 
-def test_a_worker_killed_in_a_job_changes_nothing(client, monkeypatch, tmp_path):
+def test_a_worker_killed_in_a_job_changes_nothing_and_its_successor_gets_the_data(
+    client, monkeypatch, tmp_path
+):
     unbroken, plan = search(tasks("groups"), effort=0.05), CooperativeRun.plan
-    before = set(client.run(os.getpid).values())
+    before, holders = set(client.run(os.getpid).values()), set()
 
     def fatal_plan(run):
         jobs = plan(run)
+        if run.epoch == 5:
+            client.wait_for_workers(2, timeout=60)
+            holders.update(pid for pid, names in client.run(pid_and_cargoes).values() if names)
         return [partial(die_once, tmp_path / "killed", jobs[0]), *jobs[1:]] if run.epoch == 3 else jobs
 
     monkeypatch.setattr(CooperativeRun, "plan", fatal_plan)
     assert formulas(search(tasks("groups"), effort=0.05, executor=client)) == formulas(unbroken)
-    assert int((tmp_path / "killed").read_text()) in before
-    client.wait_for_workers(2, timeout=60)
-
-
-def test_a_worker_that_joins_late_gets_the_data(no_workers):
-    joining = threading.Timer(0.3, no_workers.cluster.scale, [1])
-    joining.start()
-    result = search(Task("y", [1, 2, 3], [2, 4, 6]), algorithm="gp", effort=0.1, executor=no_workers)
-    joining.join()
-    assert formulas(result) == formulas(search(Task("y", [1, 2, 3], [2, 4, 6]), algorithm="gp", effort=0.1))
+    assert before - holders == {int((tmp_path / "killed").read_text())} and len(holders) == 2
 
 
 def test_an_interrupt_does_not_wait_for_missing_workers(no_workers, tmp_path, monkeypatch):

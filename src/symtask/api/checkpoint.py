@@ -57,6 +57,7 @@ def _options(plan: Plan) -> dict[str, Any]:
         **vars(plan.settings),
     }
     options["random_state"] = options.pop("seed")
+    options["operators"] = options["operators"], options.pop("macros")
     return {name: _plain(value, {}) for name, value in options.items()}
 
 
