@@ -15,7 +15,7 @@ from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.protocol import Front
 from symtask.errors import InputError
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
-from symtask.expressions.postfix import decode
+from symtask.expressions.postfix import decode, encode
 from symtask.expressions.program import Program
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
@@ -23,12 +23,12 @@ from symtask.fitting.constraints import Inspector
 from symtask.fitting.description import structure_nats
 from symtask.fitting.estimate import Estimate, fresh_names
 from symtask.fitting.pooled import invert
-from symtask.fitting.problem import Fitted, Problem
+from symtask.fitting.problem import Fitted, Problem, free_slots
 from symtask.fitting.rounding import nearly_plain, round_constants, snap
 
 # A longer formula is listed only if it has this much less squared error.
 LEAST_GAIN = 0.003
-REFIT_NATS, SPIKE_NATS_PER_NODE = 2.0, 2.5
+REFIT_NATS, SPIKE_NATS_PER_NODE, CONSTANT_NATS = 2.0, 2.5, 4.0
 
 
 class Draft(NamedTuple):
@@ -131,6 +131,17 @@ class Finisher:
         is_known = all(name in self.features.names for part in parts.values() for name in symbols(part))
         return self.quick_fit(substitute(fitted.expr, parts)) if parts and is_known else None
 
+    def nats_alone(self, fitted: Fitted) -> float:
+        """With the full price of any borrowed part, as when the formula is set against a law."""
+        printed = self.features.in_user_names(fitted.expr) if self.features.parts else fitted.expr
+        code = encode(printed, (*self.features.column_names, *self.features.names))
+        extra = structure_nats(code, len(fitted.names)) - structure_nats(fitted.code, len(fitted.names))
+        return fitted.nats + (
+            extra + CONSTANT_NATS * max(len(free_slots(code)) - len(fitted.slots), 0)
+            if self.features.parts
+            else 0.0
+        )
+
     def with_own_constants(self, fitted: Fitted) -> Fitted | None:
         """As `written_out`, but the structure that another task has paid for stays cheap."""
         refitted, names = self.written_out(fitted), self.features.names
@@ -194,7 +205,7 @@ class Finisher:
         rounded = fits if self.inspector else [self.rounded(problem, fitted) for fitted in fits]
         estimates = tuple(self.estimate(problem, *pair) for pair in zip(fits, rounded, strict=True))
         programs = tuple(Program((self.features.in_user_names(fitted.expr),)) for fitted in rounded)
-        nats = fits[chosen].nats + problem.count * math.log(problem.scale)
+        nats = self.nats_alone(fits[chosen]) + problem.count * math.log(problem.scale)
         outliers = tuple(objective.outliers.tolist())
         return Front(
             programs, chosen, estimates=() if problem.classifies else estimates, outliers=outliers

@@ -195,7 +195,9 @@ class CooperativeRun:
                 ticket.search.review(ticket.explorer)
         for number, explorers in reviewed.items():
             self.tasks[number].review(explorers)
-            self.exchange.review_parts(number, np.random.default_rng([self.seed, self.epoch, number]))
+            law = self.law_of.get(self.tasks[number].source)
+            if not (law and law.is_leading):
+                self.exchange.review_parts(number, np.random.default_rng([self.seed, self.epoch, number]))
         self.tickets = []
         self.epoch += 1
 
@@ -216,7 +218,7 @@ class CooperativeRun:
             work += LAW_FINISHING_WORK + LAW_FINISHING_WORK_PER_ROW * len(search.family.target)
         for task in self.tasks:
             law = self.law_of.get(task.source)
-            if task.explorers and (not law or len(law.tasks) <= MOST_TASKS_WITH_RIVALS or law.share < 0.8):
+            if task.explorers and (not law or len(law.tasks) <= MOST_TASKS_WITH_RIVALS or not law.is_leading):
                 work += self.drafts_per_task * (
                     FINISHING_WORK_PER_DRAFT + FINISHING_WORK_PER_ROW * task.features.rows
                 )

@@ -171,7 +171,7 @@ class TaskSearch:
     def nats_per_row(self) -> float:
         """Of the best formula so far, in the target's units."""
         problem = self.objective.tidy_problem
-        return self.best_fit.nats / problem.count + math.log(problem.scale)
+        return self.finisher.nats_alone(self.best_fit) / problem.count + math.log(problem.scale)
 
     def share(self, explorer: Explorer) -> float:
         """On noisy data the best view gets most of the work. On precise data any view may hold the law."""

@@ -147,7 +147,7 @@ class Exchange:
         fitted = task.best_fit
         if self.lent.get(donor, (None,))[0] is not fitted:
             # Rounded as the donor will print it, a part can be shown once for both.
-            plain = round_constants(task.objective.tidy_problem, fitted) if task.exact else fitted
+            plain = round_constants(task.objective.tidy_problem, fitted)
             self.lent[donor] = fitted, parts_of(task.features.in_user_names(plain.expr))
         return self.lent[donor][1]
 

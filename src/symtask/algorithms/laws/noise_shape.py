@@ -12,9 +12,9 @@ from symtask.fitting.losses import loss_for
 from symtask.fitting.outliers import gross_errors
 from symtask.fitting.pooled import Part, Pool, PooledFit
 
-KNEES = (1.0, 0.3, 0.1, 0.02)
-# Additive noise is the safer guess, so the other must gain this much, and so much a row.
-RELATIVE_NATS, RELATIVE_NATS_PER_ROW = 3.0, 0.05
+# Additive noise is the safer guess, since it neglects no large value. So noise that is relative down to
+# each knee must gain some nats, and so many more a row.
+RELATIVE_NATS, KNEES = 3.0, {1.0: 0.05, 0.3: 0.3, 0.1: 0.5, 0.02: 0.7}
 
 
 def _refit(fitted: PooledFit, pool: Pool, family: Family) -> PooledFit:
@@ -26,9 +26,7 @@ def _refit(fitted: PooledFit, pool: Pool, family: Family) -> PooledFit:
 
 def shape_nats(pool: Pool) -> float:
     return (
-        0.0
-        if pool.knee == math.inf
-        else RELATIVE_NATS + RELATIVE_NATS_PER_ROW * float(pool.joined.weights.sum())
+        0.0 if pool.knee == math.inf else RELATIVE_NATS + KNEES[pool.knee] * float(pool.joined.weights.sum())
     )
 
 

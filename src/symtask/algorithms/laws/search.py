@@ -21,6 +21,7 @@ from symtask.expressions.tree import Expr, symbols
 from symtask.fitting.problem import free_slots
 
 FIRST_REVIEW_WORK = 40_000_000
+LEADING_SHARE = 0.85
 MOST_EXPLORERS, LEAST_CLUSTER = 7, 2
 # After an exact law is found, the search for a shorter one goes on for this much work.
 SHORTENING_WORK = 150_000_000
@@ -64,6 +65,11 @@ class LawSearch:
     @property
     def active(self) -> bool:
         return not self.is_done(self.root)
+
+    @property
+    def is_leading(self) -> bool:
+        """Whether the law describes its tasks better than their own formulas do."""
+        return self.share == LEADING_SHARE
 
     @property
     def settles_everything(self) -> bool:
@@ -144,7 +150,11 @@ class LawSearch:
             # A law may also suit just some of the tasks.
             is_useful = alone - shared > 0.02
             self.share = (
-                0.85 if lead > 0 or self.settings.share == "law" else 0.5 if is_useful else self.least_share
+                LEADING_SHARE
+                if lead > 0 or self.settings.share == "law"
+                else 0.5
+                if is_useful
+                else self.least_share
             )
         if explorer.spent > max(1.6 * explorer.reviewed_at, FIRST_REVIEW_WORK) and not explorer.is_exact:
             explorer.reviewed_at = explorer.spent
