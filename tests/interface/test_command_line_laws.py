@@ -55,6 +55,15 @@ def test_a_gross_error_is_named_by_its_row_in_the_file(command):
     assert Path("study.csv").read_text().splitlines()[43].endswith("900.0")
 
 
+def test_labels_with_decimal_commas_are_the_same_quantities(command):
+    table = STUDY.assign(temp=STUDY["temp"] / 8).round(4)
+    table.to_csv("study.csv", index=False)
+    table.to_csv("commas.csv", index=False, sep=";", decimal=",")
+    clean = command(FIT, "--form", FORM, "-o", "model.json").out
+    assert "trend" in clean and command(FIT.replace("study", "commas"), "--form", FORM).out == clean
+    assert command("predict model.json commas.csv -q").err == ""
+
+
 def test_a_large_sigma_takes_a_rows_say_away(command):
     Path("data.csv").write_text("x,y,error\n1,2,0.01\n2,4,0.01\n3,9,100\n")
     [law] = json.loads(command("fit data.csv -t y --sigma error --form k*x --effort 0.01 --json").out)["laws"]

@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from symtask.tasks.notation import TEXT, only_plain_numbers, plain_numbers
+
 FIT = "fit data --target conc --group subject --json"
 
 
@@ -50,6 +52,9 @@ SAVED_AS = {
     "stray spaces": lambda table: csv(table).replace(",", " , "),
     "trailing commas": lambda table: csv(table).replace("\n", ",,\n"),
     "capitals": lambda table: csv(table.rename(columns={"conc": "CONC", "subject": "Subject"})),
+    "all quoted": lambda table: csv(table, quoting=1),
+    "a space before quotes": lambda table: csv(table, quoting=1).replace(",", ", "),
+    "no last line end": lambda table: csv(table).rstrip(),
     "row numbers": lambda table: table.to_csv(),
     "units": lambda table: under_header(table, ",mg,h,mg/l"),
     "comment": lambda table: under_header(table, "# checked"),
@@ -173,3 +178,18 @@ def test_a_bad_file_gets_one_sentence_and_costs_nothing(symtask, content, cause)
     status, out, err = symtask("fit data -q -t y -o model.json")
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
     assert Path("model.json").read_text() == "old"
+
+
+@pytest.mark.parametrize(
+    "cell", ["1_0", "0x10", "1e", "1d5", "1f", "True", "1,5", "\u0661", "-", "+.5E1", "-inf"]
+)
+def test_the_quick_reading_of_numbers_takes_no_more_than_the_careful_one(cell):
+    text = pd.Series(["2", cell], dtype=TEXT)
+    quick, careful = only_plain_numbers(text), plain_numbers(text)
+    assert quick is None if pd.isna(careful[1]) else quick.tolist() == careful.tolist()
+
+
+def test_an_open_quotation_mark_in_the_last_column_swallows_no_rows(symtask):
+    save("x,y,note\n" + "1,2,a\n" * 250 + '3,4,"b\n5,6,c\n')
+    status, _, err = symtask("fit data -t y")
+    assert status == 2 and "quotation mark" in err

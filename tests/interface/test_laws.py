@@ -140,6 +140,11 @@ def test_a_few_rows_calibrate_a_new_group(result, task):
 def test_calibrating_several_groups_adds_all_or_none(result):
     with pytest.raises(InputError, match="already has '20'"):
         result.calibrate(task_of(decays([50, 20])))
+    with (
+        pytest.warns(SymtaskWarning, match="read '020' as '20'"),
+        pytest.raises(InputError, match="has '20'"),
+    ):
+        result.calibrate(task_of(NEW.assign(temp="020")))
     assert len(result) == 8
     assert list(result.calibrate(task_of(decays([50, 60])))) == ["50", "60"] == list(result)[8:]
 

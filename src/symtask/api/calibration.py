@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from symtask.algorithms.protocol import Front
 from symtask.api.law import Law, laws_for
@@ -13,6 +14,7 @@ from symtask.api.task_model import TaskModel, task_model
 from symtask.errors import InputError, listed
 from symtask.fitting.estimate import Estimate
 from symtask.tasks.inputs import Group
+from symtask.tasks.labels import matched_labels
 from symtask.tasks.prepare import Prepared, prepare_like, quantity_of
 from symtask.tasks.table import as_table, column_named
 from symtask.tasks.task import Task, target_name
@@ -30,7 +32,12 @@ def calibrated(task: Task, models: Sequence[TaskModel], laws: Sequence[Law]) -> 
     example, candidates = _relatives(task, models, laws)
     needed = {name for law in candidates for name in law.inputs}
     parts = list(_new_tasks(task, example, needed))
-    if taken := sorted({part.dataset.name for part in parts} & {model.name for model in models}):
+    taken = sorted({part.dataset.name for part in parts} & {model.name for model in models})
+    if example.group and not taken:  # a spreadsheet may have written the known 007 as 7
+        known = [model.group.label for model in models if model.group and model.source == example.source]
+        labels = pd.Series([part.group.label for part in parts if part.group], dtype="category")
+        taken = [known[k] for k in matched_labels(known, example.group.column, labels)[0] if k >= 0]
+    if taken:
         raise InputError(f"The model already has {listed(taken)}; calibrate takes rows of new groups only.")
     return [_best_fit(part, candidates) for part in parts]
 

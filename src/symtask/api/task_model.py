@@ -73,7 +73,9 @@ def name_heading(models: Sequence[TaskModel]) -> str:
 
 
 def task_model(task: Prepared, front: Front) -> TaskModel:
-    dataset, outliers = task.dataset, np.array(front.outliers, np.int64)
+    dataset = task.dataset
+    # Beyond the user's rows, the search has those that stand for a constraint's anchors.
+    outliers = np.array([row for row in front.outliers if row < dataset.rows], np.int64)
     scored, link = without_rows(dataset, outliers), front.link if dataset.classes else "logit"
     formulas = tuple(
         Formula(

@@ -22,7 +22,7 @@ def columns_read(models: Sequence[TaskModel]) -> set[str]:
 
 def typed_table(sheet: Sheet, encoding: Encoding, inputs: Iterable[str]) -> Table:
     """Only the columns behind `inputs` have to make sense. One that is absent is missed when it is read."""
-    columns = {str(name): sheet.notation.without_stated_gaps(cells) for name, cells in sheet.data.items()}
+    columns = {str(name): sheet.labels(name) for name in sheet.data.columns}
     for column in dict.fromkeys(encoding.inputs[name].column for name in inputs if name in encoding.inputs):
         if not column.levels and (name := _found(column.name, columns, encoding.header)):
             columns[name] = sheet.typed(name)

@@ -105,7 +105,7 @@ def _read_like(known: pd.Series, sheet: Sheet) -> pd.Series:
     name = column_named(str(known.name), [*sheet.data.columns])
     if holds_numbers(known) or holds_times(known):
         return sheet.typed(name)
-    return sheet.notation.without_stated_gaps(sheet.data[name])
+    return sheet.labels(name)
 
 
 def _sheet(path: Path, roles: Roles, reading: Reading, quiet: bool) -> Sheet:
@@ -165,9 +165,8 @@ def _spelled_as_in(sheet: Sheet, roles: Roles) -> Roles:
 
 def _tasks(sheet: Sheet, roles: Roles, file_label: str) -> list[Task]:
     def column(name: str) -> pd.Series:
-        cells = sheet.data[name]
         if name in roles.categories or name == roles.group:
-            cells = sheet.notation.without_stated_gaps(cells)
+            cells = sheet.labels(name)
             return cells.astype("category") if name in roles.categories else cells
         return sheet.typed(name)
 

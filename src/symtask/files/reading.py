@@ -11,7 +11,7 @@ from symtask.files.disk import STANDARD_STREAM, read_bytes
 from symtask.files.grids import SEPARATORS, Grid, parquet_cells, text_grid, workbook_grids
 from symtask.files.layout import find_header, other_rows, table_below
 from symtask.tasks.cells import typed
-from symtask.tasks.notation import Notation, as_text, usual_decimal
+from symtask.tasks.notation import TEXT, Notation, as_text, usual_decimal
 from symtask.tasks.table import as_table, folded
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -38,6 +38,13 @@ class Sheet:
     def typed(self, column: str) -> pd.Series:
         values: pd.Series = typed(column, self.notation.without_stated_gaps(self.data[column]), self.notation)
         return values
+
+    def labels(self, column: str) -> pd.Series:
+        """As written, except that a label such as 0,5 is 0.5 in a file of decimal commas."""
+        cells = self.notation.without_stated_gaps(self.data[column])
+        if (self.notation.decimal or self.notation.usual_decimal) != "," or cells.dtype != TEXT:
+            return cells
+        return cells.str.replace(r"^([+-]?[0-9]+),([0-9]+)$", r"\1.\2", regex=True)
 
 
 def read_sheet(path: Path, wanted: Collection[str], reading: Reading) -> Sheet:

@@ -53,13 +53,13 @@ def notebook_view(result: Result) -> str:
 
 def report_page(result: Result) -> str:
     targets = [*map(printable, result.sources)]
-    rows = counted(sum(model.rows for model in result.values()), "row")
+    rows = counted(sum(model.rows for model in result.values()), "observation")
     return _rendered(
         "report.html",
         result,
         most_rows=len(result),
         title="Formulas for " + ", ".join(targets[:4]) + " and more" * (len(targets) > 4),
-        extent=f"{counted(len(result), 'task')}, fitted to {rows}" + " in all" * (len(result) > 1) + ".",
+        extent=f"{counted(len(result), 'task')}, fitted to {rows}.",
         interrupted=result.interrupted,
         pictures=list(_pictures(result)),
         settings={
