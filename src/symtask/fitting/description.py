@@ -36,10 +36,12 @@ TAME_GROWTH, WILD_GROWTH, WILD_NATS = 2.5, 40.0, 12.0
 @kernel
 def structure_nats(code: Records, inputs: int) -> float:
     """A code for the nodes, in which sums and products are the expected thing."""
-    nats = 0.0
-    for node in code:
+    nats, run = 0.0, 1
+    for i, node in enumerate(code):
         if node.op == VARIABLE:
-            nats += 0.4 + 0.85 * math.log(inputs)
+            # Inputs added one after another are a set, whose order need not be stated.
+            run = run + 1 if i + 1 < len(code) and code[i + 1].op in (ADD, SUB) else 1
+            nats += 0.4 + 0.85 * math.log(max(inputs / run, 1.0))
         elif node.op <= LAST_LEAF:
             nats += 1.3 if node.op == CONSTANT and node.index == FIXED else 0.7
         elif node.op in (ADD, SUB, MUL):

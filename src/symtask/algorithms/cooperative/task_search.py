@@ -10,6 +10,7 @@ from symtask.algorithms.cooperative.explorer import NATS_PER_NODE, Explorer
 from symtask.algorithms.cooperative.finish import Finisher
 from symtask.algorithms.cooperative.fragment import FRESH, NO_DONOR
 from symtask.algorithms.cooperative.jobs import Parcel, pick_records
+from symtask.algorithms.cooperative.linear import linear_models
 from symtask.algorithms.cooperative.model import relabel, to_models
 from symtask.algorithms.cooperative.mutation import new_grammar
 from symtask.algorithms.cooperative.objective import Objective
@@ -203,21 +204,11 @@ class TaskSearch:
         if self.is_unreviewed:  # a pole can make a formula exact on a gross error
             self.review_objective()
             self.is_unreviewed = False
-        if self.spent < EARLY_WORK or self.exact:
+        if self.spent < EARLY_WORK or self.exact or not self.explorers:
             return
         if not self.divided_at:
             self.divided_at = 1
-            self.offer(
-                self.explorers[0],
-                to_models(
-                    [
-                        [
-                            encode(Symbol(name), self.features.names)
-                            for name in self.features.names[: self.features.plain]
-                        ]
-                    ]
-                ),
-            )
+            self.offer(self.explorers[0], linear_models(self.features, self.working))
             for view in () if self.objective.classifies else LATER_VIEWS:
                 self.open(view)
         for explorer in explorers:

@@ -178,6 +178,8 @@ class Chooser:
 
     def best_laws(self) -> list[SharedLaw]:
         search, operators = self.search, self.search.operators
+        if self.may_leave and not search.is_wanted and search.share == search.least_share:
+            return []
         candidates = self.ranked(search.root)
         if not candidates:
             return []

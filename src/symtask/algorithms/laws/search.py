@@ -41,6 +41,8 @@ class LawSearch:
                 self.as_draft(guess) if set(symbols(guess)) <= set(family.features.names) else []
             )
         self.children: dict[LawExplorer, list[LawExplorer]] = {}
+        self.finished_at: dict[LawExplorer, int] = {}  # the work done when all its tasks had exact formulas
+        self.is_wanted = family.datasets[0].grouped or settings.share == "law"
         self.seeded: dict[int, float] = {}
         self.debt, self.share = 0.0, 0.6
 
@@ -59,7 +61,9 @@ class LawSearch:
         if self.family.form and not self.family.form.holes:
             return idle > FORM_WORK * max(len(self.family.named), 1) ** 2
         if self.tasks and all(self.tasks[task].is_finished for task in explorer.sampled):
-            return idle > SHORTENING_WORK
+            return explorer.spent > self.finished_at.setdefault(
+                explorer, explorer.spent
+            ) + SHORTENING_WORK * (2 if explorer.is_exact or self.is_wanted else 0.6)
         return idle > SHORTENING_WORK and explorer.is_exact
 
     @property
