@@ -22,6 +22,8 @@ Value = TypeVar("Value")
 _ROOT = Path(__file__).parent
 _IMPORT = re.compile(r"^from (symtask[\w.]*) import", re.MULTILINE)
 _FLAGS = {"error_model": "numpy", "fastmath": False}
+# Machines of several kinds may share a home folder.
+_CPU = numba.config.CPU_NAME, numba.config.CPU_FEATURES, binding.get_host_cpu_name()
 _linked_code: list[object] = []  # keeps the machine code alive
 
 
@@ -42,7 +44,7 @@ def _reached_from(module: str) -> frozenset[str]:
 def _cache_folder(module: str) -> str | None:
     """Numba watches only a kernel's own file, so the folder is named after all that the file imports."""
     sources = [_source(name) for name in sorted(_reached_from(module))]
-    digest = hashlib.sha256(repr((sources, numba.__version__, numba.config.BOUNDSCHECK)).encode())
+    digest = hashlib.sha256(repr((sources, numba.__version__, numba.config.BOUNDSCHECK, _CPU)).encode())
     base = numba.config.CACHE_DIR or platformdirs.user_cache_dir("symtask")
     folder = Path(base, digest.hexdigest()[:16])
     try:

@@ -118,7 +118,10 @@ class Finisher:
                     kept.append(draft.expr)
                     least = min(least, draft.error)
             if len(kept) <= most or gain > 0.5:
-                return kept
+                return [
+                    kept[i]
+                    for i in np.unique(np.linspace(len(kept) - 1, 0, min(most + 2, len(kept))).astype(int))
+                ]
             gain *= 1.5
 
     def quick_fit(self, expr: Expr) -> Fitted | None:

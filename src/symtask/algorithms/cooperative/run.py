@@ -30,8 +30,8 @@ from symtask.tasks.dataset import Dataset
 
 # Work is counted in units of about a nanosecond.
 WORK_FOR_ONE_TASK, WORK_FOR_EACH_TASK = 3.5e9, 2e7
-LEAST_JOB_WORK, MOST_JOB_WORK, JOB_OVERHEAD = 2_000_000, 25_000_000, 1_500_000
-WORK_PER_DRAFT = 15_000_000
+LEAST_JOB_WORK, MOST_JOB_WORK, JOB_OVERHEAD = 2_500_000, 40_000_000, 1_500_000
+LEAST_DRAFTS, WORK_PER_DRAFT = 4, 15_000_000
 FINISHING_WORK_PER_DRAFT, FINISHING_WORK_PER_ROW = 2_500_000, 500
 LAW_FINISHING_WORK, LAW_FINISHING_WORK_PER_ROW = 100_000_000, 60_000
 # A task that follows a law lists its own formulas too, but only in a family of up to this many.
@@ -151,7 +151,7 @@ class CooperativeRun:
         return self.seed, self.epoch, len(self.tickets)
 
     def law_job(self, search: LawSearch) -> list[Job]:
-        work = min(max(2 * LEAST_JOB_WORK, search.root.spent // 25), MOST_JOB_WORK)
+        work = min(max(2 * LEAST_JOB_WORK, search.root.spent // 20), MOST_JOB_WORK)
         search.debt += work / (search.share * len(search.family.datasets))
         explorer = search.next_explorer(work, [ticket.explorer for ticket in self.tickets])
         if not explorer:
@@ -163,7 +163,7 @@ class CooperativeRun:
     def term_job(self, number: int, rng: np.random.Generator, search_is_on: bool) -> list[Job]:
         task = self.tasks[number]
         task.begin()
-        work = min(max(LEAST_JOB_WORK, task.spent // 25), MOST_JOB_WORK)
+        work = min(max(LEAST_JOB_WORK, task.spent * min(len(self.tasks), LANES) // 20), MOST_JOB_WORK)
         # Work goes to the tasks that still improve, and to their law if that does better than they do.
         staleness = (task.spent - task.improved_at) / (task.spent + 1)
         task.debt += (
@@ -209,7 +209,7 @@ class CooperativeRun:
         """Few after a short search, whose time they would otherwise exceed."""
         return min(
             max(8, round(36 / math.sqrt(len(self.datasets)))),
-            4 + self.spent // (WORK_PER_DRAFT * len(self.datasets)),
+            LEAST_DRAFTS + self.spent // (WORK_PER_DRAFT * len(self.datasets)),
         )
 
     def finishing_cost(self) -> float:
@@ -228,7 +228,10 @@ class CooperativeRun:
     def finish(self) -> Findings:
         @cache
         def own(number: int) -> tuple[Front, float]:
-            finished = [task.finish(self.drafts_per_task) for task in self.searches_of[number]]
+            finished = [
+                task.finish(LEAST_DRAFTS if task.exact and len(self.tasks) > 1 else self.drafts_per_task)
+                for task in self.searches_of[number]
+            ]
             if len(finished) == 1:
                 return finished[0]
             return join_classes([front for front, _ in finished], self.datasets[number], self.max_size), 0.0

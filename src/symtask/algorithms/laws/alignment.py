@@ -11,7 +11,7 @@ from symtask.expressions.operators import ADD, COS, LAST_LEAF, SIN, SUB, VARIABL
 from symtask.expressions.postfix import FIXED
 from symtask.fitting.pooled import PooledFit
 
-MOST_FLIPPED = 3
+MOST_FLIPPED, MOST_MIRRORS = 3, 24
 
 
 def _phases(code: Records) -> list[int]:
@@ -27,12 +27,17 @@ def _phases(code: Records) -> list[int]:
 def _mirrors(count: int, movable: list[int], phases: list[int]) -> Iterator[tuple[Floats, Floats]]:
     """Signs and shifts that may leave predictions as they are: a few signs flipped, and a half turn added."""
     for flips in range(MOST_FLIPPED + 1):
+        if math.comb(len(movable), flips) * (1 + len(phases)) > MOST_MIRRORS:
+            return
         for flipped, turned in product(combinations(movable, flips), (-1, *phases)):
-            yield np.where(np.isin(range(count), flipped), -1.0, 1.0), math.pi * (np.arange(count) == turned)
+            yield (
+                np.array([-1.0 if j in flipped else 1.0 for j in range(count)]),
+                math.pi * (np.arange(count) == turned),
+            )
 
 
 def _whole_turns(values: Floats, phases: list[int]) -> Floats:
-    is_phase = np.isin(range(values.shape[-1]), phases)
+    is_phase = np.array([j in phases for j in range(values.shape[-1])])
     return np.asarray(2 * math.pi * np.rint(values / (2 * math.pi)) * is_phase)
 
 

@@ -70,11 +70,13 @@ def pool_of(family: Family, members: Sequence[int]) -> Pool:
 
 
 def fit_draft(family: Family, draft: Draft, members: Sequence[int], pool: Pool, examples: int) -> Candidate:
+    """`examples` is how many tasks' constants the others are restarted from; 0 if they are aligned."""
     fitted = family.start(draft, members, pool)
     if fitted.settle(0, decide=False) < math.inf or len(draft.values) < len(members):
         fitted.solve(10)
-        align(fitted, examples)
-        prefer_positive(fitted)
+        if examples:
+            align(fitted, examples)
+            prefer_positive(fitted)
     fitted.settle(3, decide=True)
     return Candidate(family, tuple(members), fitted)
 
@@ -104,7 +106,7 @@ def _rewritten(candidate: Candidate, constants: Sequence[Expr], operators: Seque
     draft = Draft(
         code, table[-1], np.ptp(table, axis=0) > 0, dict(zip(candidate.members, table, strict=False))
     )
-    return fit_draft(family, draft, candidate.members, candidate.fitted.pool, 1)
+    return fit_draft(family, draft, candidate.members, candidate.fitted.pool, 0)
 
 
 def snapped(candidate: Candidate, operators: Sequence[int]) -> Candidate:

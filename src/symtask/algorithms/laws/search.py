@@ -22,6 +22,8 @@ from symtask.fitting.problem import free_slots
 
 FIRST_REVIEW_WORK = 40_000_000
 LEADING_SHARE = 0.85
+# A job shorter than this is not worth the time to prepare a seed for, once each task has given one.
+SEEDING_WORK = 12_000_000
 MOST_EXPLORERS, LEAST_CLUSTER = 7, 2
 # After an exact law is found, the search for a shorter one goes on for this much work.
 SHORTENING_WORK = 150_000_000
@@ -86,7 +88,7 @@ class LawSearch:
             return None
         explorer = min(ready, key=lambda each: each.debt)
         explorer.debt += work / self.promise(explorer)
-        if self.tasks:
+        if self.tasks and (explorer.jobs < 2 * len(explorer.sampled) or work > SEEDING_WORK):
             self.seed(explorer)
         return explorer
 
@@ -160,18 +162,19 @@ class LawSearch:
                 if is_useful
                 else self.least_share
             )
-        if explorer.spent > max(1.6 * explorer.reviewed_at, FIRST_REVIEW_WORK) and not explorer.is_exact:
+        growth = 1.8 if self.is_leading else 4.0
+        if explorer.spent > max(growth * explorer.reviewed_at, FIRST_REVIEW_WORK) and not explorer.is_exact:
             explorer.reviewed_at = explorer.spent
             if self.tasks and self.settings.share == "auto" and explorer.spent > 4 * FIRST_REVIEW_WORK:
                 self.consider_split(explorer)
             if not self.family.form:
-                explorer.guests += [self.tidied(explorer, draft) for draft in explorer.drafts(2)]
+                explorer.guests += [self.tidied(explorer, draft) for draft in explorer.drafts(1)]
             if explorer is not self.root or not self.review_outliers():
                 explorer.review_noise()
 
     def tidied(self, explorer: LawExplorer, draft: Draft) -> Draft:
         """Simplified, which mutation cannot do and which opens other mutations."""
-        candidate = fit_draft(self.family, draft, explorer.sampled, explorer.pool, 1)
+        candidate = fit_draft(self.family, draft, explorer.sampled, explorer.pool, 0)
         simple = snapped(candidate, self.operators).draft if candidate.nats < math.inf else draft
         return simple if len(simple.code) <= LONGEST - 4 else draft
 
@@ -180,7 +183,13 @@ class LawSearch:
         family, root = self.family, self.root
         if family.loss != "auto":
             return False
-        fitted = fit_draft(family, root.drafts(1)[0], root.members, pool_of(family, root.members), 1).fitted
+        fitted = fit_draft(
+            family,
+            root.drafts(1)[0],
+            root.members,
+            pool_of(family, root.members),
+            int(len(root.sampled) < len(root.members)),
+        ).fitted
         outliers = gross_rows(family, fitted) if fitted.nats < math.inf else family.outliers
         if all(map(np.array_equal, outliers, family.outliers)):
             return False
