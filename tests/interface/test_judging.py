@@ -53,6 +53,16 @@ def test_separate_rows_of_classes():
     assert errors[["rows", "error_rate", "linear_error_rate"]].tolist() == [4, 0.5, 0.5]
 
 
+def test_a_gap_that_the_formula_does_not_read_costs_the_test_no_row():
+    result = search(Task("y", X.assign(other=X["x"] ** 2), 2 * X["x"]), algorithm=LINES)
+    result["y"].choose(size=5)
+    rows = {"x": [0.5, 1], "other": [np.nan, 1]}
+    errors = result.test(Task("y", rows, [1, 2])).loc["y"]
+    assert errors[["rows", "rmse", "linear_rmse"]].tolist() == pytest.approx([2, 0, 0], abs=1e-3)
+    with pytest.raises(InputError, match="no value of 'y'"):
+        result.test(Task("y", rows, [np.nan, np.nan]))
+
+
 @pytest.mark.parametrize(("slope", "drifts"), [(0, False), (0.015, True)])
 def test_drift_is_pointed_out(slope, drifts):
     y = X["x"] + slope * X.index + np.random.default_rng(1).normal(0, 1, len(X))

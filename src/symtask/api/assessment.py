@@ -10,6 +10,7 @@ from symtask.api.links import probabilities
 from symtask.api.prediction import Predictor
 from symtask.api.scores import class_scores, regression_scores
 from symtask.arrays import Floats
+from symtask.errors import InputError
 from symtask.tasks.cells import filled, numbers
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.labels import label_text, labels, positions_among
@@ -27,7 +28,7 @@ class Assessment(NamedTuple):
 
 
 def assess(predictor: Predictor, task: Task) -> dict[str, float]:
-    """Both models are scored on the same rows: those that have a target and both predictions."""
+    """Both models are scored on the same rows: those that have a target, and that the formulas predict."""
     example, table = predictor.example, as_table(task.X)
     cells = column_of(task, task.y, "target", table.rows)
     if example.classes:
@@ -36,12 +37,14 @@ def assess(predictor: Predictor, task: Task) -> dict[str, float]:
     else:
         target = numbers(task.name, cells)
         present = filled(f"The target {task.name!r}", cells, target)
+    if not present.any():
+        raise InputError(f"The test rows have no value of {task.name!r}.")
     weights, routes = weights_of(task, table.rows) * present, predictor.routes(table)
     outputs = routed_outputs(example, routes, table)
     values = {"": probabilities(example.link, outputs) if example.classes else outputs}
     if all(model.data for model in predictor.models):
         values["linear_"] = _linear_values(predictor, routes, table)
-    rows = np.flatnonzero((weights > 0) & ~np.isnan(sum(each[0] for each in values.values())))
+    rows = np.flatnonzero((weights > 0) & ~np.isnan(outputs[0]))
     found: dict[str, float] = {"rows": len(rows), "unpredicted": int((weights > 0).sum()) - len(rows)}
     for prefix, lines in values.items() if len(rows) else ():
         shares = weights[rows] / weights[rows].sum()
@@ -60,15 +63,13 @@ def _linear_values(predictor: Predictor, routes: Sequence[Route], table: Table) 
     datasets = {id(model.formula): model.data for model in predictor.models if model.data}
     everything, example = list(datasets.values()), predictor.example
     inputs = example.encoding.values(table, everything[0].inputs)
-    complete = np.asarray(np.isfinite(inputs).all(axis=0))
     values, pooled = np.full((len(example.classes) or 1, table.rows), np.nan), None
     for route in routes:
         if id(route.formula) in datasets:
             model = _LinearModel([datasets[id(route.formula)]])
         else:
             model = pooled = pooled or _LinearModel(everything)
-        if len(rows := route.rows[complete[route.rows]]):
-            values[:, rows] = model.values(inputs[:, rows])
+        values[:, route.rows] = model.values(inputs[:, route.rows])
     return values
 
 
@@ -92,8 +93,8 @@ class _LinearModel:
         self.model.fit(self.scaler.transform(X), y, sample_weight=weights / weights.mean())
 
     def values(self, columns: Floats) -> Floats:
-        """(1, rows) of predictions, or (classes, rows) of probabilities."""
-        X = self.scaler.transform(columns.T)
+        """(1, rows) of predictions, or (classes, rows) of probabilities. A gap counts as the training mean."""
+        X = self.scaler.transform(np.where(np.isfinite(columns.T), columns.T, self.scaler.mean_))
         if not self.classes:
             return np.asarray(self.model.predict(X))[None]
         chances = np.zeros((self.classes, len(X)))
