@@ -10,7 +10,7 @@ import numpy as np
 from symtask.arrays import Floats, Integers, Records
 from symtask.expressions.evaluator import evaluate, new_scratch
 from symtask.expressions.intervals import enclose
-from symtask.expressions.lanes import aligned, lay_out
+from symtask.expressions.lanes import WIDTH, aligned, lay_out
 from symtask.expressions.operators import CONSTANT, POW
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Symbol, size
@@ -82,6 +82,12 @@ def stack_rows(columns: Floats, target: Floats, weights: Floats, starts: Sequenc
     return Rows(columns, sheet[0], sheet[1], np.array(starts, np.int64))
 
 
+def _values(code: Records, columns: Floats) -> Floats:
+    out: Floats = aligned(columns.shape[1])
+    evaluate(code, columns, new_scratch(len(code)), out)
+    return out
+
+
 class Problem:
     """Errors under any loss are scaled to compare with squared errors, so one measure serves them all."""
 
@@ -103,9 +109,7 @@ class Problem:
         self.rounding_variance = (rounding_step(target) / self.scale) ** 2 / 12
 
     def predictions(self, code: Records) -> Floats:
-        out = aligned(self.rows.columns.shape[1])
-        evaluate(code, self.rows.columns, new_scratch(len(code)), out)
-        return np.asarray(out[: len(self.target)])
+        return _values(code, self.rows.columns)[: len(self.target)]
 
     def fit(self, expr: Expr, tries: int = 40) -> Fitted | None:
         """None if the formula is not finite on every row, or leaves no row to spare."""
@@ -182,24 +186,30 @@ class Problem:
         fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
         return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
 
-    @cached_property
-    def _nearby(self) -> Floats:
-        """Rows that are each a little way from a real one towards another."""
+    def _near(self, rows: Integers, reach: float) -> Floats:
+        """Points that are each up to a share `reach` of the way from one of these rows to another."""
         rng = np.random.default_rng(0)
         here, there = (
-            self.rows.columns[:, rng.integers(len(self.target), size=NEARBY_ROWS)] for _ in range(2)
+            self.rows.columns[:, rows],
+            self.rows.columns[:, rng.integers(len(self.target), size=len(rows))],
         )
-        return lay_out(
-            here + (there - here) * rng.uniform(0, min(0.03 + 3 / len(self.target), 0.5), NEARBY_ROWS)
-        )
+        return lay_out(here + (there - here) * rng.uniform(0, min(reach, 0.5), len(rows)))
+
+    @cached_property
+    def _nearby(self) -> Floats:
+        rows = np.random.default_rng(1).integers(len(self.target), size=NEARBY_ROWS)
+        return self._near(rows, 0.03 + 3 / len(self.target))
 
     @np.errstate(all="ignore")
     def spikes(self, fitted: Fitted) -> bool:
         """Whether the formula, right beside its rows, goes far beyond anything that the target does."""
-        out = aligned(NEARBY_ROWS)
-        evaluate(fitted.code, self._nearby, new_scratch(len(fitted.code)), out)
-        low, high = self.target.min(), self.target.max()
-        return not self.classifies and not np.all(np.abs(out - (low + high) / 2) <= 2.5 * (high - low))
+        low, high, values = self.target.min(), self.target.max(), _values(fitted.code, self._nearby)
+        return not self.classifies and not np.all(np.abs(values - (low + high) / 2) <= 2.5 * (high - low))
+
+    def jumps_beside(self, fitted: Fitted, rows: Integers) -> Floats:
+        """How far the formula moves right beside each of these rows, as it does at a step."""
+        points = self._near(np.repeat(rows, WIDTH * 2), 4 / len(self.target))
+        return np.asarray(np.nan_to_num(np.ptp(_values(fitted.code, points).reshape(len(rows), -1), axis=1)))
 
     def tail_gain(self, fitted: Fitted) -> float:
         """The nats saved by heavy-tailed noise, under which a spike to meet extreme rows earns little."""

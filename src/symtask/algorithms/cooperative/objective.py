@@ -23,6 +23,7 @@ WIDE, NARROW = 1024, 192
 # In nats a row: relative noise is adopted from the first gain if the squared error stays about as low,
 # and from the second whatever happens to that.
 WORTHWHILE_GAIN, DECISIVE_GAIN = 0.15, 1.2
+STEP_SHARE = 0.1  # of the target's range
 
 
 class Working(NamedTuple):
@@ -116,7 +117,12 @@ class Objective:
         rows = self.features.order if problem is self.tidy_problem else np.arange(len(self.target))
         f = problem.predictions(pilot.code)
         weights = self.weights[rows] * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
-        return np.sort(rows[gross_errors(self.target[rows], f, 1 / np.sqrt(weights + 1e-300))])
+        found = gross_errors(self.target[rows], f, 1 / np.sqrt(weights + 1e-300))
+        if len(found):  # a row on the wrong side of a step shows that the step is misplaced
+            jumps = problem.jumps_beside(pilot, found)
+            ratios = np.abs(self.target[rows[found]] - f[found]) / jumps
+            found = found[~((ratios < 1.2) & (jumps > STEP_SHARE * np.ptp(problem.target)))]
+        return np.sort(rows[found])
 
     def _with_outliers(self, outliers: Integers) -> Objective:
         return self if np.array_equal(outliers, self.outliers) else replace(self, outliers=outliers)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symtask.algorithms.cooperative.explorer import LANES, Explorer
+from symtask.algorithms.cooperative.features import TIDY_ROWS
 from symtask.algorithms.cooperative.jobs import Parcel
 from symtask.algorithms.cooperative.model import LARGEST_SIZE
 from symtask.algorithms.cooperative.objective import Objective
@@ -33,6 +34,7 @@ WORK_FOR_ONE_TASK, WORK_FOR_EACH_TASK = 3.5e9, 2e7
 LEAST_JOB_WORK, MOST_JOB_WORK, JOB_OVERHEAD = 2_500_000, 40_000_000, 1_500_000
 LEAST_DRAFTS, WORK_PER_DRAFT = 4, 15_000_000
 FINISHING_WORK_PER_DRAFT, FINISHING_WORK_PER_ROW = 2_500_000, 500
+REFITTING_WORK_PER_ROW = 4000
 LAW_FINISHING_WORK, LAW_FINISHING_WORK_PER_ROW = 100_000_000, 60_000
 # A task that follows a law lists its own formulas too, but only in a family of up to this many.
 MOST_TASKS_WITH_RIVALS = 30
@@ -219,9 +221,11 @@ class CooperativeRun:
         for task in self.tasks:
             law = self.law_of.get(task.source)
             if task.explorers and (not law or len(law.tasks) <= MOST_TASKS_WITH_RIVALS or not law.is_leading):
+                rows = task.features.rows
                 work += self.drafts_per_task * (
-                    FINISHING_WORK_PER_DRAFT + FINISHING_WORK_PER_ROW * task.features.rows
+                    FINISHING_WORK_PER_DRAFT + FINISHING_WORK_PER_ROW * min(rows, TIDY_ROWS)
                 )
+                work += REFITTING_WORK_PER_ROW * rows * (rows > TIDY_ROWS)
         return work / self.budget
 
     @np.errstate(all="ignore")
