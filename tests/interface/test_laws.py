@@ -73,10 +73,8 @@ def test_bounds_declarations_and_holes_reach_the_search():
     [law] = fit_law(STUDY, f"{FORM}; 0 < k < 0.3; common(A)").laws
     assert law.per_task == ("k",) and law.constants["k"].max() == pytest.approx(0.3, abs=0.01)
     result = fit_law(STUDY, "A*f(time)", effort=0.03)
-    assert (
-        "A" in result.laws[0].per_task
-        and max(model.formula.scores["rmse"] for model in result.values()) < 0.2
-    )
+    assert {"A", "time"} < set(result.laws[0].form.inputs)
+    assert min(model.formula.scores["r2"] for model in result.values()) > 0.9
 
 
 def test_a_found_constant_is_not_called_after_a_column():
