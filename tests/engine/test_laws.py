@@ -1,11 +1,15 @@
 """Shared laws and transfer, through the public interface and under work budgets."""
 
+import re
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
 from formulas import with_numpy
+from numba.core.dispatcher import Dispatcher
 
-from symtask import Task, search
+from symtask import Task, load, search
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -139,3 +143,33 @@ def test_an_auxiliary_task_that_does_not_help_does_not_prolong_the_search():
     X, [easy, _] = related_tasks()
     noise = Task("noise", X, np.random.default_rng(1).normal(size=300), auxiliary=True)
     assert search([easy, noise], effort=1e6)["easy"].formula.scores["rmse"] < 1e-12
+
+
+def test_no_later_fit_needs_another_compilation():
+    """The first fit's rehearsal compiles each kernel for one set of types, which must serve every fit."""
+    fit(study(DECAYS), 0.03, form="A*exp(-k*x) + f(x); k > 0", loss="huber")
+    X, tasks = related_tasks()
+    search([*tasks, Task("kind", X.to_numpy(np.float32), X.a > 2, kind="classification")], effort=0.03)
+    search(tasks, effort=0.02, constraints="increasing(a); 0 <= a <= 4", share="law")
+    search([Task("flat", np.ones((5, 1)), np.arange(5))])
+    modules = [
+        module for name, module in sys.modules.items() if re.match(r"symtask\.(?!algorithms.papers)", name)
+    ]
+    kernels = {
+        value for module in modules for value in vars(module).values() if isinstance(value, Dispatcher)
+    }
+    assert len(kernels) > 8 and [kernel for kernel in kernels if len(kernel.signatures) > 1] == []
+
+
+@pytest.mark.parametrize("group", [None, "g"])
+def test_any_names_in_the_default_search(group, tmp_path):
+    names = ["E", "lambda", "sin", "rain %", "a b", "a_b"]
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (90, 6)), columns=names)
+    y = X.prod(axis=1) / X["a b"] ** 2 * (np.arange(90) % 3 + 2 if group else 1)
+    X = X.assign(g=np.arange(90) % 3) if group else X
+    search([Task("y", X, y, group=group)], effort=0.3).save(tmp_path / "model.json")
+    result = load(tmp_path / "model.json")
+    assert all(
+        text in str(next(iter(result.values())).formula) for text in ('"lambda"', '"sin"', '"rain %"', "a_b")
+    )
+    np.testing.assert_allclose(result.predict(X[X.columns[::-1]])["y"], y, rtol=1e-11)

@@ -63,7 +63,9 @@ def _replaced(expr: Expr, part: Expr, name: Symbol) -> Expr:
     )
 
 
-def name_shared_parts(fronts: Sequence[Front], eligible: Sequence[int], taken: Sequence[str]) -> list[Front]:
+def name_shared_parts(
+    fronts: Sequence[Front], eligible: Sequence[int], taken: Sequence[str], max_size: float
+) -> list[Front]:
     """Write what several chosen formulas have in common as an intermediate, under one name in all of them."""
     chosen = {task: fronts[task].programs[fronts[task].chosen] for task in eligible}
     outputs = {task: program.outputs[0] for task, program in chosen.items() if not program.definitions}
@@ -82,8 +84,9 @@ def name_shared_parts(fronts: Sequence[Front], eligible: Sequence[int], taken: S
         outputs = {task: _replaced(expr, part, Symbol(name)) for task, expr in outputs.items()}
     named = list(fronts)
     for task, expr in outputs.items():
-        if used := tuple((name, part) for name, part in definitions.items() if name in symbols(expr)):
-            named[task] = _with_chosen(fronts[task], Program((expr,), used))
+        program = Program((expr,), tuple(pair for pair in definitions.items() if pair[0] in symbols(expr)))
+        if program.definitions and program.size <= max_size:
+            named[task] = _with_chosen(fronts[task], program)
     return named
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from symtask.algorithms.cooperative.explorer import LANES, Explorer
 from symtask.algorithms.cooperative.features import TIDY_ROWS
 from symtask.algorithms.cooperative.jobs import Parcel
+from symtask.algorithms.cooperative.lending import Library
 from symtask.algorithms.cooperative.model import LARGEST_SIZE
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.parts import name_shared_parts
@@ -105,6 +106,7 @@ class CooperativeRun:
         for task in self.tasks:
             self.searches_of.setdefault(task.source, []).append(task)
         self.exchange = Exchange(self.tasks, enabled=settings.share != "none")
+        self.library = Library(self.exchange)
         self.laws: dict[LawSearch, list[int]] = {}
         for numbers in _families(datasets, settings):
             family = Family([datasets[number] for number in numbers], settings.form, settings.loss)
@@ -199,7 +201,7 @@ class CooperativeRun:
             self.tasks[number].review(explorers)
             law = self.law_of.get(self.tasks[number].source)
             if not (law and law.is_leading):
-                self.exchange.review_parts(number, np.random.default_rng([self.seed, self.epoch, number]))
+                self.library.review(number, np.random.default_rng([self.seed, self.epoch, number]))
         self.tickets = []
         self.epoch += 1
 
@@ -258,11 +260,12 @@ class CooperativeRun:
                 )
         if self.exchange.enabled:
             apart = [number for number, dataset in enumerate(self.datasets) if dataset.name not in followed]
-            fronts = name_shared_parts(
-                fronts, apart, list({name for each in self.datasets for name in each.inputs})
-            )
+            taken = list({name for each in self.datasets for name in each.inputs})
+            fronts = name_shared_parts(fronts, apart, taken, self.max_size or math.inf)
         transfer = (
-            self.exchange.by_dataset(len(self.datasets)) if self.tasks and self.exchange.is_small else None
+            self.library.help_by_dataset(len(self.datasets))
+            if self.tasks and self.exchange.is_small
+            else None
         )
         return Findings(tuple(fronts), transfer, laws=tuple(laws))
 

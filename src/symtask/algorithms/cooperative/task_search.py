@@ -6,9 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from symtask.algorithms.cooperative.drafts import best_drafts
 from symtask.algorithms.cooperative.explorer import NATS_PER_NODE, Explorer
 from symtask.algorithms.cooperative.finish import Finisher
 from symtask.algorithms.cooperative.fragment import FRESH, NO_DONOR
+from symtask.algorithms.cooperative.front import build_front
 from symtask.algorithms.cooperative.jobs import Parcel, pick_records
 from symtask.algorithms.cooperative.linear import linear_models
 from symtask.algorithms.cooperative.model import relabel, to_models
@@ -284,6 +286,6 @@ class TaskSearch:
         drafts = [
             *self.guesses,
             *([self._best_fit.expr] if self._best_fit else []),
-            *self.finisher.drafts(self.explorers, most_drafts),
+            *best_drafts(self.explorers, most_drafts),
         ]
-        return self.finisher.front(drafts, self.exact)
+        return build_front(self.finisher, self.finisher.candidates(drafts, self.exact))

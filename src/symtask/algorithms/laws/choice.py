@@ -13,7 +13,7 @@ from symtask.algorithms.laws.search import LEAST_CLUSTER, LawSearch
 from symtask.algorithms.laws.trends import choose_designs, left_out_error
 from symtask.arrays import Floats
 from symtask.errors import InputError
-from symtask.expressions.tree import Expr, Number
+from symtask.expressions.tree import Expr, Number, size
 from symtask.fitting.estimate import SharedLaw
 
 DRAFTS = 8
@@ -58,7 +58,9 @@ class Chooser:
 
     def looks_lawful(self, law: Candidate) -> bool:
         forms = (law.form(list(map(Number, values))) for values in law.fitted.values[::-1].tolist())
-        return self.meets_constraints(map(self.family.features.in_user_names, forms))
+        printed = self.family.features.in_user_names
+        is_short = self.family.form is not None or size(printed(law.form())) <= self.search.rules.max_size
+        return is_short and self.meets_constraints(map(printed, forms))
 
     def is_lawful(self, law: SharedLaw) -> bool:
         """As printed, for each task and for the population."""

@@ -1,0 +1,95 @@
+"""One task's front: its candidates refitted on all rows, ranked, rounded, and held to any constraints."""
+
+import math
+from collections.abc import Sequence
+from itertools import islice
+
+import numpy as np
+
+from symtask.algorithms.cooperative.annealing import RISK_FACTOR, WILD_SHARE
+from symtask.algorithms.cooperative.drafts import LEAST_GAIN
+from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.cooperative.finish import Finisher
+from symtask.algorithms.protocol import Front
+from symtask.errors import InputError
+from symtask.expressions.postfix import decode
+from symtask.expressions.program import Program
+from symtask.expressions.tree import Symbol
+from symtask.fitting.estimate import Estimate, fresh_names
+from symtask.fitting.pooled import invert
+from symtask.fitting.problem import Fitted, Problem
+from symtask.fitting.rounding import round_constants
+
+SPIKE_NATS_PER_NODE = 2.5
+
+
+def _pareto(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> tuple[list[Fitted], int]:
+    """From short to accurate, and the place of the best description. A risky one must halve the error."""
+    fits = list({id(fitted): fitted for fitted in fits}.values())
+    nats, errors, sizes = [], [], list(map(finisher.printed_size, fits))
+    for fitted in fits:
+        spikes = len(fitted.code) > 1 and problem.spikes(fitted)
+        nats.append(fitted.nats - problem.tail_gain(fitted) + SPIKE_NATS_PER_NODE * len(fitted.code) * spikes)
+        errors.append(
+            fitted.error * (RISK_FACTOR if fitted.risky or spikes else 1 + WILD_SHARE * fitted.wildness)
+        )
+    best, kept, least = int(np.argmin(nats)), list[int](), math.inf
+    for i in sorted(range(len(fits)), key=lambda i: (sizes[i], i != best, errors[i])):
+        is_step = errors[i] < least * (1 - LEAST_GAIN) and (not kept or sizes[i] > sizes[kept[-1]])
+        hides_best = sizes[i] < sizes[best] and fits[i].error <= fits[best].error
+        if i == best or (is_step and not hides_best):
+            kept.append(i)
+            least = fits[i].error
+            if problem.is_exact(fits[i]) and sizes[i] >= sizes[best]:
+                break
+    return [fits[i] for i in kept], kept.index(best)
+
+
+def _rounded(problem: Problem, fitted: Fitted) -> Fitted:
+    """A constant target keeps all its digits."""
+    return round_constants(problem, fitted) if fitted.error or len(fitted.code) > 1 else fitted
+
+
+def _lawful(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> list[Fitted]:
+    """Rounded first, since the constraints must hold for the formula as printed."""
+    lawful = []
+    for fitted in fits:
+        short = finisher.as_constrained(_rounded(problem, fitted), problem)
+        if found := short or finisher.as_constrained(fitted, problem):
+            lawful.append(found)
+    if not lawful:
+        raise InputError("No formula was found that meets the constraints; loosen them, or search longer.")
+    return lawful
+
+
+def _estimate(features: Features, problem: Problem, fitted: Fitted, rounded: Fitted) -> Estimate:
+    names = tuple(islice(fresh_names(features.column_names), len(fitted.slots)))
+    form = features.in_user_names(
+        decode(fitted.code, list(map(Symbol, fitted.names)), list(map(Symbol, names)))
+    )
+    degrees = max(problem.count - len(names), 1.0)
+    covariance, noise = invert(fitted.curvature) * fitted.error / degrees, problem.noise(fitted, degrees)
+    return Estimate(form, names, fitted.values, np.zeros(len(names)), covariance, noise, rounded.values)
+
+
+def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> tuple[Front, float]:
+    """The front, and the description length of its chosen formula in the target's units."""
+    features, problem = finisher.features, finisher.objective.tidy_problem
+    fits, chosen = _pareto(finisher, problem, candidates)
+    objective = finisher.objective.without_gross_errors(fits[chosen], every_row=True)
+    if objective.whole_problem is not problem:
+        problem, tries = objective.whole_problem, 2 if objective is finisher.objective else 12
+        refits = (problem.fit(fitted.expr, tries) for fitted in (candidates if finisher.inspector else fits))
+        candidates = list(filter(None, refits))
+        fits, chosen = _pareto(finisher, problem, candidates)
+    if finisher.inspector:
+        fits, chosen = _pareto(finisher, problem, _lawful(finisher, problem, candidates))
+    rounded = fits if finisher.inspector else [_rounded(problem, fitted) for fitted in fits]
+    pairs = () if problem.classifies else zip(fits, rounded, strict=True)
+    front = Front(
+        tuple(Program((features.in_user_names(fitted.expr),)) for fitted in rounded),
+        chosen,
+        estimates=tuple(_estimate(features, problem, *pair) for pair in pairs),
+        outliers=tuple(objective.outliers.tolist()),
+    )
+    return front, finisher.nats_alone(fits[chosen]) + problem.count * math.log(problem.scale)
