@@ -173,3 +173,19 @@ def test_any_names_in_the_default_search(group, tmp_path):
         text in str(next(iter(result.values())).formula) for text in ('"lambda"', '"sin"', '"rain %"', "a_b")
     )
     np.testing.assert_allclose(result.predict(X[X.columns[::-1]])["y"], y, rtol=1e-11)
+
+
+def test_standard_errors_allow_for_a_fitted_trend():
+    levels, scores = np.array([10, 20, 30, 35, 50, 60, 70, 90]), []
+    for seed in range(12):
+        table = study({t: f"{3 + t % 7}*exp(-{0.004 * t}*x)" for t in levels}, seed=seed)
+        [law] = fit(table, 0.02, form="A*exp(-k*x)").laws
+        assert "k" in law.trends
+        scores += list((law.constants["k"] - 0.004 * levels) / law.standard_errors["k"])
+    assert 0.6 < np.std(scores) < 1.3
+
+
+def test_a_class_that_nothing_predicts_gets_its_share():
+    X = np.random.default_rng(0).normal(size=(150, 2))
+    model = search([Task("y", X, np.arange(150) < 30, kind="classification")], effort=0.05)["y"]
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], 0.2, atol=0.01)

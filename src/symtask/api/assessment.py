@@ -93,7 +93,7 @@ class _LinearModel:
         self.model.fit(self.scaler.transform(X), y, sample_weight=weights / weights.mean())
 
     def values(self, columns: Floats) -> Floats:
-        """(1, rows) of predictions, or (classes, rows) of probabilities. A gap is the training mean."""
+        """(1, rows) of predictions, or (classes, rows) of probabilities. A gap is the mean."""
         X = self.scaler.transform(np.where(np.isfinite(columns.T), columns.T, self.scaler.mean_))
         if not self.classes:
             return np.asarray(self.model.predict(X))[None]

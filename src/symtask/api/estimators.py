@@ -1,5 +1,6 @@
 """scikit-learn estimators over `search`."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -33,6 +34,10 @@ class _SymbolicEstimator(BaseEstimator, Options):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.target_tags.multi_output = True
         return tags
+
+    def __sklearn_clone__(self) -> Any:
+        """A live Dask client cannot be copied, but a copy of the estimator holds its address."""
+        return BaseEstimator.__sklearn_clone__(copy.copy(self))
 
     def _search(
         self, X: Any, targets: dict[str, Any], details: Sequence[dict[str, Any]], **common: Any

@@ -92,7 +92,8 @@ def snap(problem: Problem, fitted: Fitted, tidy: Callable[[Expr], Expr], rounds:
         if not snapped:
             break
         simpler = problem.fit(tidy(expr))
-        if simpler and simpler.nats < fitted.nats:
+        # A lone constant is a mean, which has no reason to be 0 or 1.
+        if simpler and simpler.nats < fitted.nats and len(simpler.code) > 1:
             fitted, refused = simpler, set()
         else:
             # From now on one at a time, so that a bad guess cannot hide a good one.

@@ -1,6 +1,6 @@
 """From a fitted candidate to a law that people can read: named constants, errors, and the population."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -70,13 +70,17 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], operators: Sequence[
         fitted = under_loss(fitted, family, LOSS_ROUNDS)
         candidate = replace(candidate, fitted=fitted)
     designs = choose_designs(fitted, family, candidate.members) if tasks > 3 else {}
-    formulas: Mapping[int, Expr] = follow_trends(fitted, designs)
+    trends = follow_trends(fitted, designs)
     fitted.solve(200, 1e-15 if family.form else 1e-7)
     fitted.settle(0, decide=False)
     form, names, flips = _readable(candidate, operators)
     order, fit, own, tallies = list(names), fitted.fit, fitted.own, fitted.mixture.tallies
     signs, informations = fit.roles["sign"], fitted.informations()
     shared, covariances, given = fitted.covariances()
+    follow = fitted.following()[1]
+    for j, trend in trends.items():
+        covariances += trend.variances[:, None, None] * follow[:, :, j, None] * follow[:, None, :, j]
+        shared[j, j] += trend.variances.mean()
     mirror = np.where(signs == 0, flips, 1.0)  # a flipped constant on a log scale keeps its logarithm
 
     def arranged(covariance: Floats) -> Floats:
@@ -102,15 +106,15 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], operators: Sequence[
     between = (drifts.T @ drifts + given.sum(axis=0)) / max(tasks - used, 1)
     unclear = _unidentified(informations, own, np.where(signs == 0, fit.values[:-1], 1.0))
     return SharedLaw(
-        typical=estimate(
-            tasks, shared + between * (1 + (used - 1) / tasks), None, float(max(tasks - used, 1))
-        ),
+        typical=estimate(tasks, shared + between, None, float(max(tasks - used, 1))),
         per_task=tuple(own[order].tolist()),
         bounds=family.bounds(fitted.count)[order],
         spreads=np.sqrt(np.diag(between))[order],
         shared_covariance=arranged(shared),
         trends={
-            names[j]: simplify(call(NEG, f)) if flips[j] < 0 else f for j, f in formulas.items() if j in names
+            names[j]: call(NEG, each.formula) if flips[j] < 0 else each.formula
+            for j, each in trends.items()
+            if j in names
         },
         estimates={
             family.datasets[task].name: estimate(row, covariances[row], row)

@@ -9,17 +9,20 @@ import numpy as np
 
 from symtask.algorithms.laws.family import Family
 from symtask.arrays import Floats
-from symtask.expressions.operators import ADD, DIV, EXP, LOG, MUL, POW, SUB
+from symtask.expressions.operators import ADD, DIV, EXP, LOG, MUL, POW, SQUARE, SUB
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Number, Symbol, call, substitute
-from symtask.fitting.pooled import PooledFit
+from symtask.fitting.estimate import with_numbers
+from symtask.fitting.pooled import PooledFit, invert
 from symtask.fitting.rounding import shortest_within
 
 # What a trend must gain when each task is predicted from the others, and more for each further degree.
-TREND_NATS, LABEL_NATS, DEGREE_NATS = 3.5, 5.5, 1.5
+TREND_NATS, LABEL_NATS, DEGREE_NATS, DEGREE_NATS_PER_TASK = 3.5, 5.5, 2.5, 0.3
 # Labels 1, 2, 3, ... are likely to be mere numbering, perhaps by size. They must explain nearly everything.
 NUMBERING_RATIO = 300.0
 MOST_DEGREE = 4
+# The trend was chosen from several, which in simulations about triples the variance of its slope.
+CHOICE_INFLATION = 3.0
 
 
 class Design(NamedTuple):
@@ -59,7 +62,11 @@ def _designs(family: Family, members: Sequence[int]) -> Iterator[Design]:
             options += [(call(LOG, z), np.log(values)), (call(DIV, Number(1.0), z), 1 / values)]
         for rank, (argument, x) in enumerate(options):
             for degree in range(1, min(MOST_DEGREE, (len(np.unique(x)) - 2) // 2) + 1):
-                gain = least_gain + DEGREE_NATS * (degree - 1) + 0.3 * rank
+                gain = (
+                    least_gain
+                    + max(DEGREE_NATS, DEGREE_NATS_PER_TASK * len(values)) * (degree - 1)
+                    + 0.3 * rank
+                )
                 yield Design(argument, np.vander(x, degree + 1, increasing=True), gain)
 
 
@@ -99,9 +106,25 @@ def choose_designs(fitted: PooledFit, family: Family, members: Sequence[int]) ->
     return chosen
 
 
-def _coefficients(design: Design, values: Floats) -> Floats:
-    norms = np.linalg.norm(design.matrix, axis=0)
-    return np.asarray(np.linalg.lstsq(design.matrix / norms, values)[0] / norms)
+class Trend(NamedTuple):
+    formula: Expr
+    variances: Floats  # of its value at each task, beyond that of the mean
+
+
+def _regress(fitted: PooledFit, j: int, design: Design) -> tuple[Floats, Floats]:
+    """Weighted least squares on each task's own estimate of constant j, which no prior has drawn in."""
+    fit, own = fitted.fit, fitted.own
+    pulls = np.where(np.arange(fitted.count) == j, 0.0, fit.roles["pull"])
+    downhill = fit.grams[:, :-1, -1] * fit.precisions[:, None] - pulls * (
+        fit.values[:-1] - fit.offsets - fit.values[-1]
+    )
+    everyone, place = np.ones(len(downhill), bool), int(own[:j].sum())
+    covariances = invert(fitted.informations()[np.ix_(everyone, own, own)] + np.diag(pulls[own]))[:, place]
+    estimates = fit.values[:-1, j] + np.sum(covariances * downhill[:, own], axis=1)
+    roots = 1 / np.sqrt(covariances[:, place] + 1 / fit.roles["pull"][j])
+    basis, triangle = np.linalg.qr(design.matrix * roots[:, None])
+    coefficients = np.linalg.solve(triangle, basis.T @ (estimates * roots))
+    return coefficients, np.maximum(np.sum(basis**2, axis=1) / roots**2 - 1 / np.sum(roots**2), 0.0)
 
 
 def _formula(design: Design, coefficients: Floats, sign: float, tolerance: float) -> Expr:
@@ -112,30 +135,36 @@ def _formula(design: Design, coefficients: Floats, sign: float, tolerance: float
     # An offset argument stays whole through the simplifier as a symbol.
     is_offset = not isinstance(design.argument, Symbol) and design.argument[0] == SUB
     x = Symbol("\0") if is_offset else design.argument
-    terms = [call(MUL, Number(c), call(POW, x, Number(float(power)))) for power, c in enumerate(rounded)]
-    total = reduce(lambda a, b: call(ADD, a, b), terms[1:])
+    powers = [x, call(SQUARE, x), *(call(POW, x, Number(float(power))) for power in range(3, len(rounded)))]
+    terms = [call(MUL, Number(c), power) for c, power in zip(rounded[1:], powers, strict=False)]
+    total = reduce(lambda a, b: call(ADD, a, b), terms)
     if sign and abs(rounded[0]) < 200:
         factor = shortest_within(math.exp(coefficients[0]), tolerance * math.exp(coefficients[0]))
         total = call(MUL, Number(sign * factor), call(EXP, total))
     else:
         total = call(ADD, total, Number(rounded[0]))
         total = call(MUL, Number(sign), call(EXP, total)) if sign else total
-    return substitute(simplify(total), {"\0": design.argument})
+    return substitute(
+        simplify(total) if len(terms) == 1 else with_numbers(total, {}), {"\0": design.argument}
+    )
 
 
-def follow_trends(fitted: PooledFit, designs: Mapping[int, Design]) -> dict[int, Expr]:
+def follow_trends(fitted: PooledFit, designs: Mapping[int, Design]) -> dict[int, Trend]:
     """Refit with the constants drawn to their trends rather than their means, and give those trends."""
     fit = fitted.fit
     for _ in range(3 if designs else 0):
-        for j, design in designs.items():
-            trend = design.matrix @ _coefficients(design, fit.values[:-1, j])
+        fitted.solve(0)
+        for j, (coefficients, _) in {j: _regress(fitted, j, design) for j, design in designs.items()}.items():
+            trend = designs[j].matrix @ coefficients
             fit.offsets[:, j], fit.values[-1, j] = trend - trend.mean(), trend.mean()
         fitted.settle(2, decide=False)
     # Only the data's own precision says how many digits matter, since the trends' errors may cancel.
     tolerances = 0.05 / np.sqrt(np.diagonal(fitted.informations(), axis1=1, axis2=2).max(axis=0) + 1e-300)
-    return {
-        j: _formula(
-            design, _coefficients(design, fit.values[:-1, j]), float(fit.roles["sign"][j]), tolerances[j]
+    trends = {}
+    for j, design in designs.items():
+        coefficients, variances = _regress(fitted, j, design)
+        trends[j] = Trend(
+            _formula(design, coefficients, float(fit.roles["sign"][j]), tolerances[j]),
+            CHOICE_INFLATION * variances,
         )
-        for j, design in designs.items()
-    }
+    return trends
