@@ -148,7 +148,7 @@ def test_repeated_runs_come_back_in_order(client):
 def test_an_estimator_with_a_client_is_pickled_with_the_address(client):
     data = table()
     model = SymbolicRegressor(algorithm=StraightLines(), executor=client).fit(data[["a"]], data.z)
-    copy = clone(pickle.loads(pickle.dumps(model)))
+    copy = clone(pickle.loads(pickle.dumps(clone(model))))
     assert (model.executor, copy.executor) == (client, client.scheduler.address)
     assert formulas(copy.fit(data[["a"]], data.z).result_) == formulas(model.result_)
 

@@ -45,8 +45,8 @@ def with_numbers(form: Expr, values: Mapping[str, float]) -> Expr:
     if not isinstance(form, Call):
         return Number(values[form.name]) if isinstance(form, Symbol) and form.name in values else form
     args = tuple(with_numbers(arg, values) for arg in form.args)
-    if form.op == NEG and isinstance(args[0], Number):
-        return Number(-args[0].value)
+    if form.op == NEG and (isinstance(args[0], Number) or _without_minus(args[0])):
+        return Number(-args[0].value) if isinstance(args[0], Number) else _without_minus(args[0]) or form
     if form.op in (ADD, SUB) and (positive := _without_minus(args[1])):
         return call(ADD + SUB - form.op, args[0], positive)
     return Call(form.op, args)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from symtask.errors import InputError
 from symtask.expressions.tree import Expr, Number, size
 from symtask.fitting.estimate import SharedLaw
 
-DRAFTS = 8
+DRAFTS, MANY_CONSTANTS = 8, 3
 # A task's own formula has a noise level of its own to state, and the task must be singled out.
 LEAVING_NATS = 3.0
 # A task's own formula is finished and compared only if its rough nats come within this of the law's.
@@ -161,15 +162,39 @@ class Chooser:
                 )
         return options
 
-    def for_new_groups(self, candidates: Sequence[Candidate]) -> Candidate:
-        """Of laws that no task has chosen, the one that best predicts a task from the others."""
+    def for_new_groups(
+        self, candidates: Sequence[Candidate], chosen: Sequence[Candidate]
+    ) -> Candidate | None:
+        """The law that best predicts a task from the others, unless a chosen law will do for that."""
+        has_covariates = self.family.datasets[0].label is not None or self.family.group_constant.any()
+        main = next((law for law in chosen if len(law.members) > 0.7 * len(self.everyone)), None)
+        # Trends in a law of many constants may not carry over to a new group, though it fits the known ones.
+        is_served = (
+            main.fitted.own.sum() < MANY_CONSTANTS or not has_covariates
+            if main
+            else len(chosen) > 1 and not has_covariates
+        )
+        if is_served or not self.may_leave or not self.family.datasets[0].grouped:
+            return None
 
         def error(law: Candidate) -> float:
-            return left_out_error(law.fitted, choose_designs(law.fitted, self.family, law.members))
+            """For each row, and in the target's own units."""
+            plain = replace(law.fitted, rows=pool_of(self.family, law.members).rows(law.fitted.count))
+            squares = left_out_error(plain, choose_designs(law.fitted, self.family, law.members))
+            return (
+                squares * law.fitted.pool.scale**2 / law.fitted.pool.starts[-1]
+                if squares < math.inf
+                else math.inf
+            )
 
+        pool, root = candidates[0].fitted.pool, self.search.root
+        simpler = [
+            fit_draft(self.family, draft, self.everyone, pool, 2) for draft in root.simpler_drafts(DRAFTS)
+        ]
+        others = [law for law in (*candidates, *simpler) if law.nats < math.inf and law not in chosen]
         # The best describer stays unless another is clearly better at this.
-        errors = [error(law) * (0.7 if law is candidates[0] else 1.0) for law in candidates]
-        return candidates[int(np.argmin(np.nan_to_num(errors, nan=math.inf)))]
+        best = min(others, key=lambda law: error(law) * (0.7 if law is candidates[0] else 1.0), default=None)
+        return best if best and (not main or 3 * error(best) < error(main)) else None
 
     def choose(self) -> list[SharedLaw]:
         laws = list(filter(self.is_lawful, self.best_laws()))
@@ -190,16 +215,8 @@ class Chooser:
             chosen = min(
                 map(self.arrange, self.partitions(search.root, candidates[0])), key=lambda each: each.nats
             ).laws
-        laws = [
-            publish(law, law.members, operators) for law in sorted(chosen, key=lambda law: -len(law.members))
-        ]
-        housed = max((len(law.members) for law in chosen), default=0)
-        if self.family.datasets[0].grouped and 2 * housed <= len(self.everyone) and len(chosen) < 2:
-            pool = candidates[0].fitted.pool
-            simpler = [
-                fit_draft(self.family, draft, self.everyone, pool, 2)
-                for draft in search.root.simpler_drafts(DRAFTS)
-            ]
-            others = [law for law in candidates + simpler if law.nats < math.inf and law not in chosen]
-            laws += [publish(self.for_new_groups(others), (), operators)] if others else []
-        return laws
+        # Publishing carries a fit on, so the comparison comes first.
+        population = self.for_new_groups(candidates, chosen)
+        chosen.sort(key=lambda law: -len(law.members))
+        laws = [publish(law, law.members, operators) for law in chosen]
+        return laws + ([publish(population, (), operators)] if population else [])

@@ -12,7 +12,7 @@ from symtask.arrays import Flags, Floats
 from symtask.expressions.operators import NEG
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Symbol, call, substitute, symbols
-from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, to_natural
+from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, to_natural, with_numbers
 from symtask.fitting.pooled import invert
 from symtask.fitting.rounding import round_each
 
@@ -112,9 +112,9 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], operators: Sequence[
         spreads=np.sqrt(np.diag(between))[order],
         shared_covariance=arranged(shared),
         trends={
-            names[j]: call(NEG, each.formula) if flips[j] < 0 else each.formula
+            names[j]: with_numbers(call(NEG, each.formula), {}) if flips[j] < 0 else each.formula
             for j, each in trends.items()
-            if j in names
+            if j in names and symbols(each.formula)
         },
         estimates={
             family.datasets[task].name: estimate(row, covariances[row], row)

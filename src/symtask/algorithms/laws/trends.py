@@ -1,7 +1,7 @@
 """Per-task constants as formulas of what is fixed in each task: a dose, or a label that is a quantity."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from symtask.algorithms.laws.family import Family
 from symtask.arrays import Floats
-from symtask.expressions.operators import ADD, DIV, EXP, LOG, MUL, POW, SQUARE, SUB
+from symtask.expressions.operators import ADD, DIV, EXP, LOG, MUL, NEG, POW, SQUARE, SUB
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Number, Symbol, call, substitute
 from symtask.fitting.estimate import with_numbers
@@ -111,7 +111,16 @@ class Trend(NamedTuple):
     variances: Floats  # of its value at each task, beyond that of the mean
 
 
-def _regress(fitted: PooledFit, j: int, design: Design) -> tuple[Floats, Floats]:
+def _regress_alike(fitted: PooledFit, j: int, design: Design) -> tuple[Floats, Floats]:
+    """Plain least squares on the tasks' values: the same weights for every constant, so errors cancel."""
+    basis, triangle = np.linalg.qr(design.matrix)
+    leverages = np.sum(basis**2, axis=1) - 1 / len(basis)
+    return np.linalg.solve(triangle, basis.T @ fitted.fit.values[:-1, j]), leverages / fitted.fit.roles[
+        "pull"
+    ][j]
+
+
+def _regress_weighted(fitted: PooledFit, j: int, design: Design) -> tuple[Floats, Floats]:
     """Weighted least squares on each task's own estimate of constant j, which no prior has drawn in."""
     fit, own = fitted.fit, fitted.own
     pulls = np.where(np.arange(fitted.count) == j, 0.0, fit.roles["pull"])
@@ -143,7 +152,8 @@ def _formula(design: Design, coefficients: Floats, sign: float, tolerance: float
         total = call(MUL, Number(sign * factor), call(EXP, total))
     else:
         total = call(ADD, total, Number(rounded[0]))
-        total = call(MUL, Number(sign), call(EXP, total)) if sign else total
+        total = call(EXP, total) if sign else total
+        total = call(NEG, total) if sign < 0 else total
     return substitute(
         simplify(total) if len(terms) == 1 else with_numbers(total, {}), {"\0": design.argument}
     )
@@ -152,9 +162,22 @@ def _formula(design: Design, coefficients: Floats, sign: float, tolerance: float
 def follow_trends(fitted: PooledFit, designs: Mapping[int, Design]) -> dict[int, Trend]:
     """Refit with the constants drawn to their trends rather than their means, and give those trends."""
     fit = fitted.fit
+
+    def error(regress: Callable[[PooledFit, int, Design], tuple[Floats, Floats]]) -> float:
+        values = fit.values.copy()
+        for j, design in designs.items():
+            values[:-1, j] = design.matrix @ regress(fitted, j, design)[0]
+        return float(fitted.errors_at(values) @ fit.precisions)
+
+    # Weighting is the more efficient, but fails where constants can stand in for each other.
+    regress = (
+        _regress_weighted
+        if error(_regress_weighted) < 1.1 * error(_regress_alike) and len(designs) < 3
+        else _regress_alike
+    )
     for _ in range(3 if designs else 0):
         fitted.solve(0)
-        for j, (coefficients, _) in {j: _regress(fitted, j, design) for j, design in designs.items()}.items():
+        for j, (coefficients, _) in {j: regress(fitted, j, design) for j, design in designs.items()}.items():
             trend = designs[j].matrix @ coefficients
             fit.offsets[:, j], fit.values[-1, j] = trend - trend.mean(), trend.mean()
         fitted.settle(2, decide=False)
@@ -162,7 +185,7 @@ def follow_trends(fitted: PooledFit, designs: Mapping[int, Design]) -> dict[int,
     tolerances = 0.05 / np.sqrt(np.diagonal(fitted.informations(), axis1=1, axis2=2).max(axis=0) + 1e-300)
     trends = {}
     for j, design in designs.items():
-        coefficients, variances = _regress(fitted, j, design)
+        coefficients, variances = regress(fitted, j, design)
         trends[j] = Trend(
             _formula(design, coefficients, float(fit.roles["sign"][j]), tolerances[j]),
             CHOICE_INFLATION * variances,
