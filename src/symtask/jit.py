@@ -44,7 +44,9 @@ def _reached_from(module: str) -> frozenset[str]:
 def _cache_folder(module: str) -> str | None:
     """Numba watches only a kernel's own file, so the folder is named after all that the file imports."""
     sources = [_source(name) for name in sorted(_reached_from(module))]
-    digest = hashlib.sha256(repr((sources, numba.__version__, numba.config.BOUNDSCHECK, _CPU)).encode())
+    digest = hashlib.sha256(
+        repr((sources, numba.__version__, numba.config.BOUNDSCHECK, _CPU, _ROOT)).encode()
+    )
     base = numba.config.CACHE_DIR or platformdirs.user_cache_dir("symtask")
     folder = Path(base, digest.hexdigest()[:16])
     try:

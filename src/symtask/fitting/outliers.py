@@ -8,6 +8,8 @@ LEAST_ROWS, MOST_SHARE = 10, 0.05
 # A heavy tail thins out gradually. Gross errors stand apart: this many times as far out as the next row,
 # and as the median row.
 GAP, DISTANCE = 4.0, 15.0
+# A miss under this share of the typical target's distance from the median is never gross.
+LEAST_MISS = 0.02
 
 
 def gross_errors(y: Floats, f: Floats, scales: Floats) -> Integers:
@@ -17,7 +19,7 @@ def gross_errors(y: Floats, f: Floats, scales: Floats) -> Integers:
     most = 1 + int(MOST_SHARE * rows) if rows >= LEAST_ROWS else 0
     worst = np.argpartition(-misses, most)[: most + 1]
     worst = worst[np.argsort(-misses[worst], kind="stable")]
-    least = max(DISTANCE * np.median(misses), 1e-4 * np.median(np.abs(y - np.median(y)) / scales))
+    least = max(DISTANCE * np.median(misses), LEAST_MISS * np.median(np.abs(y - np.median(y)) / scales))
     apart = np.flatnonzero((misses[worst[:-1]] > GAP * misses[worst[1:]]) & (misses[worst[:-1]] > least))
     if not len(apart):
         return worst[:0]

@@ -10,14 +10,14 @@ import numpy as np
 from symtask.algorithms.laws.alignment import align, prefer_positive
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import conduct_nats, form_nats
-from symtask.algorithms.laws.merging import merge_constants
+from symtask.algorithms.laws.merging import joined_chain, merge_constants
 from symtask.algorithms.laws.noise_shape import best_noise_shape, shape_nats
 from symtask.arrays import Floats
-from symtask.expressions.operators import CONSTANT, LAST_LEAF, VARIABLE
+from symtask.expressions.operators import ADD, CONSTANT, LAST_LEAF, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED, decode, encode
 from symtask.expressions.program import Program
 from symtask.expressions.simplify import simplify
-from symtask.expressions.tree import Expr, Number, Symbol
+from symtask.expressions.tree import Expr, Number, Symbol, chain_operands
 from symtask.fitting.calibration import Population, fit_guests
 from symtask.fitting.pooled import Pool, PooledFit
 from symtask.fitting.rounding import SNAP_ALLOWANCE, plain_values
@@ -86,10 +86,10 @@ def with_best_noise(candidate: Candidate) -> Candidate:
     return shaped if candidate.family.loss != "auto" else min(candidate, shaped, key=lambda each: each.nats)
 
 
-def _rewritten(candidate: Candidate, constants: Sequence[Expr], operators: Sequence[int]) -> Candidate:
-    """The candidate simplified with some constants replaced by numbers, and refitted."""
+def _rewritten(candidate: Candidate, form: Expr, operators: Sequence[int]) -> Candidate:
+    """A variant of the candidate's form, simplified and fitted from the candidate's constants."""
     family = candidate.family
-    form = simplify(candidate.form(constants), family.features.positive, operators)
+    form = simplify(form, family.features.positive, operators)
     columns = {placeholder(j): column for j, column in enumerate(candidate.fitted.values.T)}
     merged: dict[Expr, Symbol] = {}
     form = merge_constants(
@@ -110,11 +110,11 @@ def _rewritten(candidate: Candidate, constants: Sequence[Expr], operators: Seque
 
 
 def snapped(candidate: Candidate, operators: Sequence[int]) -> Candidate:
-    """Set common constants to plain values, one at a time, while that shortens the description."""
+    """Set a common constant to a plain value, or drop a term, while that shortens the description."""
     if candidate.family.form:
         return candidate
     fitted, names = candidate.fitted, [Symbol(placeholder(j)) for j in range(candidate.fitted.count)]
-    merged = _rewritten(candidate, names, operators)
+    merged = _rewritten(candidate, candidate.form(), operators)
     if len(merged.fitted.code) < len(fitted.code) and merged.nats < candidate.nats + 1:
         return snapped(merged, operators)
     errors, means, code = np.sqrt(np.diag(fitted.covariances()[0])), fitted.values[-1], candidate.draft.code
@@ -125,8 +125,14 @@ def snapped(candidate: Candidate, operators: Sequence[int]) -> Candidate:
         for rank, plain in enumerate(plain_values(code, slot, float(means[j])))
         if abs(plain - means[j]) < math.sqrt(SNAP_ALLOWANCE) * errors[j]
     )
-    for _, j, plain in options[:3]:
-        simpler = _rewritten(candidate, [*names[:j], Number(plain), *names[j + 1 :]], operators)
+    forms = [candidate.form([*names[:j], Number(plain), *names[j + 1 :]]) for _, j, plain in options[:3]]
+    terms = chain_operands(candidate.form(), ADD, SUB)
+    forms += [
+        joined_chain(terms[:k] + terms[k + 1 :], ADD, SUB)
+        for k in range(len(terms) if 1 < len(terms) < 4 else 0)
+    ]
+    for form in forms:
+        simpler = _rewritten(candidate, form, operators)
         if simpler.nats < candidate.nats:
             return snapped(simpler, operators)
     return candidate

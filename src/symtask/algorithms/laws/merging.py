@@ -7,7 +7,7 @@ from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, chain_operands, symbols
 
 
-def _chain(operands: list[tuple[Expr, bool]], join: int, inverse: int) -> Expr:
+def joined_chain(operands: list[tuple[Expr, bool]], join: int, inverse: int) -> Expr:
     (first, straight), *rest = operands
     if not straight:
         first = call(NEG, first) if join == ADD else call(DIV, Number(1.0), first)
@@ -30,9 +30,9 @@ def merge_constants(expr: Expr, constants: Collection[str], rename: Callable[[Ex
             fixed = [operand for operand in operands if is_constant(operand[0])]
             if len(fixed) > 1:
                 operands = [
-                    (_chain(fixed, join, inverse), True),
+                    (joined_chain(fixed, join, inverse), True),
                     *(each for each in operands if each not in fixed),
                 ]
             merged = [(merge_constants(part, constants, rename), straight) for part, straight in operands]
-            return _chain(merged, join, inverse)
+            return joined_chain(merged, join, inverse)
     return Call(expr.op, tuple(merge_constants(arg, constants, rename) for arg in expr.args))
