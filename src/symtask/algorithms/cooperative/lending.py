@@ -9,7 +9,10 @@ from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.parts import parts_of
 from symtask.algorithms.cooperative.transfer import Exchange, match_inputs
 from symtask.arrays import Floats
+from symtask.expressions.intervals import enclose
+from symtask.expressions.postfix import encode
 from symtask.expressions.tree import Expr, Symbol, substitute, symbols
+from symtask.fitting.description import stretched
 from symtask.fitting.problem import Fitted
 from symtask.fitting.rounding import round_constants
 
@@ -18,6 +21,8 @@ MOST_PARTS, DONORS_FOR_PARTS, PART_CREDIT = 5, 3, 1.0
 FIRST_LOAN, LONGEST_WAIT = 24_000_000, 1_000_000_000
 # A part that did not help is tried again when the task has worked this many times as long, and only so often.
 RETRY_GROWTH, MOST_TRIALS = 5, 2
+# A formula that leaves more than this share of its error has no parts worth lending.
+NOISIEST_DONOR = 0.02
 
 
 def _novel(features: Features, part: Expr, known: Floats) -> Floats | None:
@@ -30,6 +35,11 @@ def _novel(features: Features, part: Expr, known: Floats) -> Floats | None:
     lines = lines - lines.mean(axis=1, keepdims=True)
     lines /= np.linalg.norm(lines, axis=1, keepdims=True)
     return None if np.any(np.abs(lines[:-1] @ lines[-1]) > 1 - 1e-9) else line
+
+
+def _is_safe(features: Features, part: Expr) -> bool:
+    code = encode(part, features.names)
+    return enclose(code, stretched(features.box, features.rows), np.empty((len(code), 3)))
 
 
 class Library:
@@ -45,6 +55,8 @@ class Library:
         """What the donor's best formula has to lend, in the user's names."""
         task = self.tasks[donor]
         fitted = task.best_fit
+        if fitted.error > NOISIEST_DONOR * task.objective.constant.error:
+            return []
         if donor not in self.shelves or self.shelves[donor][0] is not fitted:
             # Rounded as the donor will print it, a part can be shown once for both.
             plain = round_constants(task.objective.tidy_problem, fitted)
@@ -100,6 +112,8 @@ class Library:
             key = receiver, part
             is_due = part in features.parts.values() or RETRY_GROWTH * self.tried_at.get(key, 0) < task.spent
             is_wanted = len(parts) < room and is_due and self.trials[key] < MOST_TRIALS
+            # As an input, a part's poles are hidden, so only an exact formula can vouch for one.
+            is_wanted = is_wanted and (self.tasks[donor].exact is not None or _is_safe(features.base, part))
             if is_wanted and (line := _novel(features, part, known)) is not None:
                 parts.append(part)
                 known = np.vstack([known, line])
