@@ -88,7 +88,7 @@ def left_out_temperature(folder, temperature):
 
 
 def main():
-    parser = arguments(__doc__, "folder of CSV files: `group` first, the target last", seeds=1)
+    parser = arguments(__doc__, "folder of CSV files: `group` first, the target last", seeds=3)
     parser.add_argument("--tools", nargs="+", default=["auto", *PEERS, "textbook"])
     options = parser.parse_args()
     paths = sorted(options.data.glob("*.csv"))
