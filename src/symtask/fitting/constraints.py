@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,14 +47,13 @@ class Constraints:
         rows = np.concatenate(
             [np.arange(dataset.rows), np.random.default_rng(0).integers(dataset.rows, size=copies)]
         )
-        columns, target = np.ascontiguousarray(dataset.columns[:, rows]), dataset.target[rows]
+        extended = dataset.subset(rows)
         for number, anchor in enumerate(self.anchors):
             added = slice(dataset.rows + number, None, len(self.anchors))
-            target[added] = anchor.value
+            extended.target[added] = anchor.value
             for name, value in anchor.inputs.items():
-                columns[dataset.inputs.index(name), added] = value
-        sigma = None if dataset.sigma is None else dataset.sigma[rows]
-        return replace(dataset, columns=columns, target=target, weights=dataset.weights[rows], sigma=sigma)
+                extended.columns[dataset.inputs.index(name), added] = value
+        return extended
 
 
 class Inspector:

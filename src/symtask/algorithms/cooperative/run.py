@@ -136,7 +136,7 @@ class CooperativeRun:
             if task.active and self.law_of.get(task.source) not in settled
         ]
         laws = [search for search in self.laws if search.active]
-        main = [number for number in tasks if not self.datasets[self.tasks[number].source].auxiliary]
+        main = {number for number in tasks if not self.datasets[self.tasks[number].source].auxiliary}
         tasks = [number for number in tasks if number in main or (main and self.exchange.still_helps(number))]
         rng = np.random.default_rng([self.seed, self.epoch])
         self.tickets, jobs = [], []
@@ -252,8 +252,8 @@ class CooperativeRun:
             if dataset.name not in followed:
                 fronts.append(own(number)[0])
             else:
-                listed = 0 < len(self.law_of[number].tasks) <= MOST_TASKS_WITH_RIVALS
                 search = self.law_of[number]
+                listed = 0 < len(search.tasks) <= MOST_TASKS_WITH_RIVALS
                 outliers = tuple(search.family.outliers[self.laws[search].index(number)].tolist())
                 fronts.append(
                     _around_law(followed[dataset.name], own(number)[0] if listed else None, outliers)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symtask.algorithms.cooperative.explorer import LANES
 from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT, NO_DONOR
 from symtask.algorithms.cooperative.jobs import copy_records, merge_records, thread_scratch
 from symtask.algorithms.cooperative.mutation import Breeder
@@ -23,7 +24,6 @@ from symtask.fitting.pooled import Pool
 from symtask.fitting.solver import new_fit
 from symtask.tasks.dataset import Dataset
 
-LANES = 4
 SAMPLE_ROWS, LEAST_ROWS_PER_TASK = 600, 24
 
 

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symtask.algorithms.cooperative.explorer import LANES
 from symtask.algorithms.cooperative.fragment import LONGEST
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.algorithms.laws.candidate import fit_draft, pool_of, snapped
-from symtask.algorithms.laws.explorer import LANES, LawExplorer
+from symtask.algorithms.laws.explorer import LawExplorer
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import MOST_CONSTANTS
 from symtask.algorithms.laws.noise_shape import gross_rows

@@ -5,19 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from symtask.arrays import Integers
 from symtask.errors import InputError, listed
 from symtask.tasks.dataset import Dataset
-
-
-def some_rows(dataset: Dataset, rows: Integers) -> Dataset:
-    return replace(
-        dataset,
-        columns=dataset.columns.take(rows, axis=1),
-        target=dataset.target[rows],
-        weights=dataset.weights[rows],
-        sigma=None if dataset.sigma is None else dataset.sigma[rows],
-    )
 
 
 def held_out(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:
@@ -26,7 +15,7 @@ def held_out(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dat
     if count == 0:
         return dataset, dataset
     order = np.random.default_rng(seed).permutation(dataset.rows)
-    return some_rows(dataset, order[count:]), some_rows(dataset, order[:count])
+    return dataset.subset(order[count:]), dataset.subset(order[:count])
 
 
 def matching(dataset: Dataset, given: Sequence[Dataset]) -> Dataset:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.papers.validation import some_rows
 from symtask.arrays import Floats
 from symtask.tasks.dataset import Dataset
 
@@ -46,4 +45,4 @@ def split(task: str, tables: Mapping[str, Dataset], seed: int) -> Split:
         counts = round(TABLE_SHARES[0] * dataset.rows), round(TABLE_SHARES[1] * dataset.rows)
     order = generator.permutation(dataset.rows)
     parts = [*np.split(order, np.cumsum(counts)), order[: sum(counts)]]
-    return Split(*(some_rows(dataset, rows) for rows in parts))
+    return Split(*(dataset.subset(rows) for rows in parts))
