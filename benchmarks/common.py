@@ -12,24 +12,15 @@ from symtask import Task, search
 def numpy_value(text, values):
     """Evaluate trusted formula text with NumPy alone."""
     with np.errstate(all="ignore"):
-        return eval(text, {**vars(np), "__builtins__": {}}, dict(values))
+        return eval(text, {**vars(np), "Abs": np.abs, "__builtins__": {}}, dict(values))
 
 
 def text_size(text):
-    """Operators, names and numbers; a negative number is one node."""
-    nodes = list(ast.walk(ast.parse(text, mode="eval")))
+    """Operators, names and numbers; a negative number is one node, and square(x) counts as x**2."""
+    nodes = list(ast.walk(ast.parse(text.strip(), mode="eval")))
     counted = sum(isinstance(node, ast.BinOp | ast.UnaryOp | ast.Name | ast.Constant) for node in nodes)
+    counted += sum(isinstance(node, ast.Name) and node.id == "square" for node in nodes)
     return counted - sum(isinstance(n, ast.UnaryOp) and isinstance(n.operand, ast.Constant) for n in nodes)
-
-
-def is_exact(formula, truth, fresh):
-    """Relative RMSE under 1e-9 on the fresh rows where the truth exists, at up to twice its size plus 5."""
-    expected = numpy_value(truth, fresh)
-    real = np.isfinite(expected)
-    miss = (numpy_value(str(formula), fresh) - expected)[real]
-    return bool(
-        np.mean(miss**2) < 1e-18 * np.mean(expected[real] ** 2) and formula.size <= 2 * text_size(truth) + 5
-    )
 
 
 def warm_up():

@@ -1,18 +1,17 @@
 """What people do with grouped data today. Each takes tables with a column `group` and gives predictions."""
 
-import contextlib
 import re
-import tempfile
 
 import numpy as np
 from scipy.optimize import least_squares
 
 from benchmarks.common import numpy_value
-from benchmarks.peers import contained, operon_front
+from benchmarks.containment import contained
+from benchmarks.peers import Question, new_eggp, operon
 
 SECONDS = 10
 MOST_FORMS = 12
-_NUMBER = re.compile(r"(?<![\w.^])(?<!\^ )\d+\.?\d*(?:e[-+]?\d+)?")
+_NUMBER = re.compile(r"(?<![\w.])(?<!\*\* )(?<!\*\*)\d+\.?\d*(?:e[-+]?\d+)?")
 
 
 def _split(train, tests, target):
@@ -35,23 +34,8 @@ def _gather(groups, predictions, tests):
 
 
 def _eggp(seconds, groups):
-    import eggp
-
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        # Its authors' settings for real data; it takes 5 s off the limit.
-        model = eggp.EGGP(
-            gen=10**6,
-            nPop=100,
-            maxSize=20,
-            nTournament=5,
-            pc=0.9,
-            pm=0.3,
-            optIter=50,
-            optRepeat=2,
-            nonterminals="add,sub,mul,div,square,sqrt,exp,log,sin,cos",
-            max_time=seconds + 5,
-        )
-        model.fit_mvsr([X for X, *_ in groups], [y for _, y, *_ in groups])
+    model = new_eggp(seconds, 20)
+    model.fit_mvsr([X for X, *_ in groups], [y for _, y, *_ in groups])
     best = model.results.groupby("id").loss_train.max().idxmin()
     return [
         np.broadcast_to(model.evaluate_model_view(new, best, view), len(new))
@@ -67,10 +51,10 @@ def eggp_views(train, tests, target):
 def _refitted(text, groups):
     """The BIC and the predictions of one of Operon's formulas with all its numbers refitted to each group."""
     start, counter = [float(number) for number in _NUMBER.findall(text)], iter(range(len(text)))
-    code = compile(_NUMBER.sub(lambda _: f"p[{next(counter)}]", text).replace("^", "**"), "form", "eval")
+    code = compile(_NUMBER.sub(lambda _: f"p[{next(counter)}]", text), "form", "eval")
 
     def value(p, X):
-        return numpy_value(code, {"p": p} | {f"X{j + 1}": line for j, line in enumerate(X.T)}) + np.zeros(
+        return numpy_value(code, {"p": p} | {f"x{j}": line for j, line in enumerate(X.T)}) + np.zeros(
             len(X)
         )
 
@@ -90,10 +74,11 @@ def _operon(seconds, groups):
     """Operon counts whole seconds, so with many groups it gets more than its share."""
     each, found = max(1, seconds // len(groups)), []
     for X, y, new, _ in groups:
-        front, chosen = operon_front(each, X, y, np.vstack([new, X[:1]]), 0, 14) if len(y) > 2 else ([], 0)
-        found.append(
-            (front[chosen][2][:-1], front[chosen][3]) if front else (np.full(len(new), y.mean()), "1.0")
-        )
+        if len(y) > 2:
+            front, chosen, _ = operon(each, Question(X, y, np.vstack([new, X[:1]]), size=21))
+            found.append((front[chosen].predictions[:-1], front[chosen].text))
+        else:
+            found.append((np.full(len(new), y.mean()), "1.0"))
     refits = [_refitted(text, groups) for _, text in found[:MOST_FORMS]]
     return [predictions for predictions, _ in found], min(refits, key=lambda refit: refit[0])[1]
 
