@@ -7,7 +7,7 @@ import numpy as np
 import pyoperon
 
 from benchmarks.common import processor
-from symtask.expressions.evaluator import evaluate, new_scratch
+from symtask.expressions.evaluator import evaluate, thread_scratch
 from symtask.expressions.lanes import aligned, lay_out
 from symtask.expressions.operators import ADD, DIV, EXP, MUL, OPERATORS, SIN, SUB
 from symtask.expressions.postfix import encode
@@ -52,7 +52,7 @@ def speeds(rng, rows, functions):
     ours = (
         np.array([encode(tree, NAMES) for tree in trees]),
         lay_out(columns),
-        new_scratch(NODES),
+        thread_scratch(NODES),
         aligned((TREES, rows)),
     )
     table = np.asfortranarray(columns.T, np.float32)

@@ -54,9 +54,7 @@ def _refitted(text, groups):
     code = compile(_NUMBER.sub(lambda _: f"p[{next(counter)}]", text), "form", "eval")
 
     def value(p, X):
-        return numpy_value(code, {"p": p} | {f"x{j}": line for j, line in enumerate(X.T)}) + np.zeros(
-            len(X)
-        )
+        return numpy_value(code, {"p": p} | {f"x{j}": line for j, line in enumerate(X.T)}) + np.zeros(len(X))
 
     errors, rows, predictions = 0.0, 0, []
     for X, y, new, _ in groups:

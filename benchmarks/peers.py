@@ -194,6 +194,7 @@ def pysr(seconds, question):
     estimator = _new_pysr(seconds, question)
     took = _seconds_to_fit(estimator, question)
     front = [
-        model_of(str(row.sympy_format), row.lambda_format, question) for row in estimator.equations_.itertuples()
+        model_of(str(row.sympy_format), row.lambda_format, question)
+        for row in estimator.equations_.itertuples()
     ]
     return Answer(front, int(estimator.get_best().name), took)

@@ -74,7 +74,9 @@ def attempt(folder, suite, number, noise, tool, seconds, seed):
 def main():
     parser = arguments(__doc__, "folder with feynman.csv, strogatz.csv and strogatz/", seeds=1)
     parser.add_argument("--suites", nargs="+", default=["feynman", "strogatz"])
-    parser.add_argument("--noise", nargs="+", type=float, default=[0.0, 0.01, 0.1], help="over the target's RMS")
+    parser.add_argument(
+        "--noise", nargs="+", type=float, default=[0.0, 0.01, 0.1], help="over the target's RMS"
+    )
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
     parser.add_argument("--seconds", type=float, default=10.0)
     parser.add_argument("--every", type=int, default=1, help="take only every so many problems")
@@ -97,7 +99,11 @@ def main():
     table["within 1 s"] = table.recovered & (table.seconds < 1)
     counts = dict.fromkeys(["recovered", "tuning half", "other half", "within 1 s"], "sum")
     groups = table.groupby(["suite", "noise", "tool"], sort=False)
-    print(groups.agg({"seed": "size", **counts, "seconds": "median"}).rename(columns={"seed": "runs"}).to_string())
+    print(
+        groups.agg({"seed": "size", **counts, "seconds": "median"})
+        .rename(columns={"seed": "runs"})
+        .to_string()
+    )
 
 
 if __name__ == "__main__":

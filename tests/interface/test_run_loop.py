@@ -49,7 +49,7 @@ def test_time_limit_replaces_the_work_and_covers_finishing(monkeypatch, options,
 def test_outcomes_arrive_in_the_order_of_the_plan():
     last_is_done = threading.Event()
     jobs = [lambda _: last_is_done.wait(30) and "first", lambda _: last_is_done.set() or "last"]
-    with thread_workers(2, []) as work:
+    with thread_workers(2, [], lambda: False) as work:
         assert work(jobs) == ["first", "last"]
 
 

@@ -10,11 +10,12 @@ from distributed import Client, Future, WorkerPlugin, get_worker
 
 from symtask.algorithms.protocol import Job
 from symtask.api.snapshot import Snapshots, build
+from symtask.api.workers import PATIENCE_SECONDS
 from symtask.errors import InputError
 from symtask.jit import clock
 from symtask.tasks.dataset import Dataset
 
-POLL_SECONDS, CENSUS_SECONDS = 0.2, 2.0
+CENSUS_SECONDS = 2.0
 
 
 class _Cargo(WorkerPlugin):
@@ -108,7 +109,7 @@ class ClusterWorkers:
 
 def _ends_soon(future: Future) -> bool:
     try:
-        future.exception(POLL_SECONDS)  # waits without fetching the result
+        future.exception(PATIENCE_SECONDS)  # waits without fetching the result
     except TimeoutError:
         return False
     return True

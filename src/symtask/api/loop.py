@@ -107,9 +107,7 @@ def run_epochs(
         return stop.requested or (budget.epochs > 0 and clock() > budget.deadline)
 
     with _workers(plan, datasets, give_up) as work, _progress_bar(plan.verbose) as show:
-        while jobs := run.plan():
-            if (outcomes := work(jobs)) is None:
-                return run.finish()  # half an epoch must not be saved
+        while (jobs := run.plan()) and (outcomes := work(jobs)) is not None:
             run.merge(outcomes)
             stop.anything_to_keep = True
             saving = checkpoint.seconds_to_save if checkpoint else 0.0
@@ -118,16 +116,16 @@ def run_epochs(
             if checkpoint and checkpoint.is_due:
                 checkpoint.save(run)
             show(budget.share_spent)
-        if checkpoint:
-            checkpoint.save(run)
-        return run.finish()
+    if checkpoint and (not jobs or outcomes is not None):  # half an epoch must not be saved
+        checkpoint.save(run)
+    return run.finish()
 
 
 def _workers(
     plan: Plan, datasets: Sequence[Dataset], give_up: Callable[[], bool]
 ) -> AbstractContextManager[Workers]:
     if plan.executor is None:
-        return thread_workers(plan.threads, datasets)
+        return thread_workers(plan.threads, datasets, give_up)
     from symtask.api.cluster import cluster_workers
 
     return cluster_workers(plan.executor, datasets, give_up)

@@ -1,12 +1,16 @@
 """Who runs an epoch's jobs. Threads are here, and a cluster is in `cluster`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, Protocol
 
 from symtask.algorithms.protocol import Job
+from symtask.jit import clock
 from symtask.tasks.dataset import Dataset
+
+# An epoch that has run this long is abandoned if the search must stop.
+PATIENCE_SECONDS = 0.2
 
 
 class Workers(Protocol):
@@ -17,18 +21,25 @@ class Workers(Protocol):
 
 
 class ThreadWorkers:
-    def __init__(self, threads: int, datasets: Sequence[Dataset]) -> None:
-        self.threads, self.datasets = threads, datasets
+    def __init__(self, threads: int, datasets: Sequence[Dataset], give_up: Callable[[], bool]) -> None:
+        self.threads, self.datasets, self.give_up = threads, datasets, give_up
         self.pool = ThreadPoolExecutor(threads, "symtask")  # starts no thread until it is given a job
 
-    def __call__(self, jobs: Sequence[Job]) -> list[Any]:
+    def __call__(self, jobs: Sequence[Job]) -> list[Any] | None:
         each = map if min(self.threads, len(jobs)) == 1 else self.pool.map
-        return list(each(lambda job: job(self.datasets), jobs))
+        began, outcomes = clock(), []
+        for outcome in each(lambda job: job(self.datasets), jobs):
+            outcomes.append(outcome)
+            if len(outcomes) < len(jobs) and clock() > began + PATIENCE_SECONDS and self.give_up():
+                return None
+        return outcomes
 
 
 @contextmanager
-def thread_workers(threads: int, datasets: Sequence[Dataset]) -> Iterator[ThreadWorkers]:
-    workers = ThreadWorkers(threads, datasets)
+def thread_workers(
+    threads: int, datasets: Sequence[Dataset], give_up: Callable[[], bool]
+) -> Iterator[ThreadWorkers]:
+    workers = ThreadWorkers(threads, datasets, give_up)
     try:
         yield workers
     finally:

@@ -1,5 +1,6 @@
 """Runs postfix code over columns, a block of rows at a time so that intermediates stay in the cache."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,15 @@ class Scratch(NamedTuple):
     values: Floats  # per node a block of rows, then a vector for a value that all share; then adjoints
 
 
-def new_scratch(longest: int) -> Scratch:
-    return Scratch(np.zeros(longest, PLACE), aligned((2 * longest, BLOCK + WIDTH)))
+_thread = threading.local()
+
+
+def thread_scratch(longest: int) -> Scratch:
+    """Clearing a new one would take longer than most evaluations, so each thread keeps its own."""
+    scratch: Scratch | None = getattr(_thread, "scratch", None)
+    if scratch is None or len(scratch.places) < longest:
+        scratch = _thread.scratch = Scratch(np.zeros(longest, PLACE), aligned((2 * longest, BLOCK + WIDTH)))
+    return scratch
 
 
 @inner

@@ -215,9 +215,9 @@ def padded(rows: int) -> int:
 
 def aligned(shape: int | tuple[int, ...], dtype: Any = np.float64) -> Any:
     """Zeros that start on a cache line: a vector that straddles two costs two loads."""
-    length = math.prod(np.atleast_1d(shape)) * np.dtype(dtype).itemsize
+    length = (math.prod(shape) if isinstance(shape, tuple) else shape) * np.dtype(dtype).itemsize
     raw = np.zeros(length + 64, np.uint8)
-    skip = -raw.ctypes.data % 64
+    skip = -raw.__array_interface__["data"][0] % 64
     return raw[skip : skip + length].view(dtype).reshape(shape)
 
 

@@ -42,11 +42,11 @@ class Program:
     def evaluate(self, columns: Floats) -> Floats:
         """From (inputs, rows), in the order of `inputs`, to (outputs, rows)."""
         # Importing the evaluator loads machine code, which printing a model does not need.
-        from symtask.expressions.evaluator import evaluate, new_scratch
+        from symtask.expressions.evaluator import evaluate, thread_scratch
         from symtask.expressions.lanes import aligned, padded
 
         count, rows = columns.shape
-        scratch = new_scratch(max(map(len, self._codes)))
+        scratch = thread_scratch(max(map(len, self._codes)))
         out = np.empty((len(self.outputs), rows))
         sheet = aligned((count + len(self._codes), padded(min(rows, CHUNK_ROWS))))
         for start in range(0, rows, CHUNK_ROWS):

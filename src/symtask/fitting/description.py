@@ -54,9 +54,12 @@ def structure_nats(code: Records, inputs: int) -> float:
 
 
 def stretched(box: Floats, rows: int) -> Floats:
+    return widened(box, min(STRETCH + STRETCH_ROWS / rows, 1.0))
+
+
+def widened(box: Floats, stretch: float) -> Floats:
     """Ranges that reach somewhat further each way, but not to zero if they stay on one side of it."""
     low, high = box.T
-    stretch = min(STRETCH + STRETCH_ROWS / rows, 1.0)
     reach = stretch * (high - low)
     lows = np.where(low >= 0, np.maximum(low - reach, low / (1 + 2 * stretch)), low - reach)
     highs = np.where(high <= 0, np.minimum(high + reach, high / (1 + 2 * stretch)), high + reach)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from symtask.arrays import Floats, Integers, Records
-from symtask.expressions.evaluator import evaluate, new_scratch
+from symtask.expressions.evaluator import evaluate, thread_scratch
 from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import WIDTH, aligned, lay_out
 from symtask.expressions.operators import CONSTANT, POW
@@ -24,6 +24,7 @@ from symtask.fitting.description import (
     rounding_step,
     stretched,
     structure_nats,
+    widened,
     wildness,
 )
 from symtask.fitting.estimate import Noise
@@ -48,6 +49,7 @@ class Fitted:
     risky: bool
     wildness: float
     nats: float
+    shrunk: bool = False  # whether a prior holds the constants back from their best
 
     @cached_property
     def expr(self) -> Expr:
@@ -82,9 +84,9 @@ def stack_rows(columns: Floats, target: Floats, weights: Floats, starts: Sequenc
     return Rows(columns, sheet[0], sheet[1], np.array(starts, np.int64))
 
 
-def _values(code: Records, columns: Floats) -> Floats:
+def values_of(code: Records, columns: Floats) -> Floats:
     out: Floats = aligned(columns.shape[1])
-    evaluate(code, columns, new_scratch(len(code)), out)
+    evaluate(code, columns, thread_scratch(len(code)), out)
     return out
 
 
@@ -105,11 +107,12 @@ class Problem:
         self.count, self.classifies = float(weights.sum()), isinstance(loss, Logistic)
         self.scale = 1.0 if self.classifies else root_mean_square(target)
         self.rows = stack_rows(columns, target, np.sqrt(weights) / self.scale, [0, len(target)])
+        self._baselines: dict[Loss | None, float] = {}  # the mean's misfits
         self.wider_box = stretched(box, len(target))
         self.rounding_variance = (rounding_step(target) / self.scale) ** 2 / 12
 
     def predictions(self, code: Records) -> Floats:
-        return _values(code, self.rows.columns)[: len(self.target)]
+        return values_of(code, self.rows.columns)[: len(self.target)]
 
     def fit(self, expr: Expr, tries: int = 40) -> Fitted | None:
         """None if the formula is not finite on every row, or leaves no row to spare."""
@@ -144,12 +147,29 @@ class Problem:
         )
         return Fitted(code, self.names, slots, curvature, error, variance, risky, wild, nats)
 
-    @cached_property
-    def _of_mean(self) -> tuple[float, float]:
-        """The mean's squared error, and its misfit under the loss."""
-        mean = np.full(len(self.target), np.average(self.target, weights=self.weights))
-        squares = float(self.weights @ ((self.target - mean) / self.scale) ** 2)
-        return squares, self.loss.misfit(self.target, mean, self.weights) if self.loss else squares
+    def _misfit(self, loss: Loss | None, f: Floats) -> float:
+        if loss is None:
+            return float(self.weights @ ((self.target - f) / self.scale) ** 2)
+        return loss.misfit(self.target, f, self.weights)
+
+    def _as_squares(self, loss: Loss | None, misfit: float) -> float:
+        """The squared error that is as far below the mean's."""
+        for each in {None, loss} - self._baselines.keys():
+            mean = np.full(len(self.target), np.average(self.target, weights=self.weights))
+            self._baselines[each] = self._misfit(each, mean)
+        squares, baseline, degree = self._baselines[None], self._baselines[loss], loss.degree if loss else 2
+        return (
+            squares * float(np.power(max(misfit, 0.0) / baseline, 2 / degree))
+            if squares and baseline
+            else 0.0
+        )
+
+    @np.errstate(all="ignore")
+    def errors_under(self, losses: Sequence[Loss | None], expr: Expr) -> Floats:
+        """Of the formula as it is."""
+        f = self.predictions(encode(expr, self.names))
+        errors = [self._as_squares(loss, self._misfit(loss, f)) for loss in losses]
+        return np.nan_to_num(errors, nan=np.inf, posinf=np.inf)
 
     def _reweigh(self, loss: Loss, code: Records, slots: Integers, fit: Fit, tries: int) -> float:
         """Iteratively reweighted least squares. A step that raises the loss is shortened."""
@@ -177,39 +197,41 @@ class Problem:
                 tries = attempt + 1
         if self.classifies:
             return misfit
-        squares, baseline = self._of_mean
-        error = (
-            squares * float(np.power(max(misfit, 0.0) / baseline, 2 / loss.degree))
-            if squares and baseline
-            else 0.0
-        )
+        error = self._as_squares(loss, misfit)
         fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
         return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
 
-    def _near(self, rows: Integers, reach: float) -> Floats:
-        """Points that are each up to a share `reach` of the way from one of these rows to another."""
+    def _near(self, rows: Integers, reach: float, away: float = 0.0) -> Floats:
+        """Points that are each up to a share `reach` of the way from one of these rows to another.
+
+        Some go the other way, up to a share `away`, as new rows do when there are few.
+        """
         rng = np.random.default_rng(0)
         here, there = (
             self.rows.columns[:, rows],
             self.rows.columns[:, rng.integers(len(self.target), size=len(rows))],
         )
-        return lay_out(here + (there - here) * rng.uniform(0, min(reach, 0.5), len(rows)))
+        points = here + (there - here) * rng.uniform(-away, min(reach, 0.5), len(rows))
+        return lay_out(np.clip(points, *widened(self.box, away).T[:, :, None]))
 
     @cached_property
     def _nearby(self) -> Floats:
         rows = np.random.default_rng(1).integers(len(self.target), size=NEARBY_ROWS)
-        return self._near(rows, 0.03 + 3 / len(self.target))
+        few = len(self.target) < LEAST_ROWS_FOR_TAILS
+        return self._near(rows, 0.03 + 3 / len(self.target), away=min(2 / len(self.target), 0.2) * few)
 
     @np.errstate(all="ignore")
     def spikes(self, fitted: Fitted) -> bool:
         """Whether the formula, right beside its rows, goes far beyond anything that the target does."""
-        low, high, values = self.target.min(), self.target.max(), _values(fitted.code, self._nearby)
+        low, high, values = self.target.min(), self.target.max(), values_of(fitted.code, self._nearby)
         return not self.classifies and not np.all(np.abs(values - (low + high) / 2) <= 2.5 * (high - low))
 
     def jumps_beside(self, fitted: Fitted, rows: Integers) -> Floats:
         """How far the formula moves right beside each of these rows, as it does at a step."""
         points = self._near(np.repeat(rows, WIDTH * 2), 4 / len(self.target))
-        return np.asarray(np.nan_to_num(np.ptp(_values(fitted.code, points).reshape(len(rows), -1), axis=1)))
+        return np.asarray(
+            np.nan_to_num(np.ptp(values_of(fitted.code, points).reshape(len(rows), -1), axis=1))
+        )
 
     def tail_gain(self, fitted: Fitted) -> float:
         """The nats saved by heavy-tailed noise, under which a spike to meet extreme rows earns little."""

@@ -14,6 +14,29 @@ from symtask.fitting.problem import ROUNDING_ERROR, Fitted, Problem
 
 # In units of the noise variance: how much the squared error may grow for each constant simplified.
 SNAP_ALLOWANCE, DIGIT_ALLOWANCE = 9.0, 0.2
+# About what a formula's description loses with a constant, and at most.
+SNAP_NATS, MOST_SNAP_NATS = 6.0, 12.0
+# Laws are full of these numbers. Each is as likely as a range of such a relative width about it.
+_COMMON = (0.5, 2.0, 3.0, 4.0, math.pi, 2 * math.pi, 1 / (2 * math.pi))
+_RARER = (
+    0.125,
+    0.25,
+    0.75,
+    1.5,
+    2.5,
+    1 / 3,
+    2 / 3,
+    4 / 3,
+    math.pi / 2,
+    4 * math.pi,
+    1 / math.pi,
+    1 / (4 * math.pi),
+)
+COMMON_WIDTH, RARER_WIDTH = 0.15, 0.03
+FAMILIAR = {
+    float(f"{value:.5g}"): COMMON_WIDTH if value in _COMMON else RARER_WIDTH for value in _COMMON + _RARER
+}
+MOST_FAMILIAR_NATS = 6.0
 
 
 class Posterior:
@@ -30,11 +53,55 @@ class Posterior:
     def errors(self) -> Floats:
         return np.sqrt(np.maximum(np.diag(self.covariance), 1e-30)) * self.units
 
+    def _impose(self, along: Floats, variance: float, change: float) -> None:
+        """Change a combination of the scaled values, whose covariance with each of them is `along`."""
+        response = along / max(variance, 1e-30) * self.open
+        self.values += response * self.units * change
+        self.covariance -= np.outer(response, along)
+
     def fix(self, j: int, value: float) -> None:
-        along = self.covariance[j] / max(self.covariance[j, j], 1e-30) * self.open
-        self.values += along * self.units * ((value - self.values[j]) / self.units[j])
-        self.covariance -= np.outer(along, self.covariance[j])
+        self._impose(self.covariance[j], self.covariance[j, j], (value - self.values[j]) / self.units[j])
         self.values[j], self.open[j] = value, False
+
+    def gaps(self) -> Floats:
+        """(constants, constants): by how many standard errors two open values differ in size."""
+        signed = np.sign(self.values) * self.units
+        covariance = self.covariance * signed * signed[:, None]
+        variances = np.diag(covariance) + np.diag(covariance)[:, None] - 2 * covariance
+        gaps = np.abs(np.abs(self.values) - np.abs(self.values)[:, None]) / np.sqrt(np.maximum(variances, 0))
+        is_pair = np.triu(self.open & self.open[:, None], 1)
+        return np.where(is_pair & (gaps == gaps), gaps, np.inf)
+
+    def tie(self, j: int, k: int) -> None:
+        """Make value k as large as value j. It is then no longer open, and the caller must keep it so."""
+        direction = np.zeros(len(self.values))
+        direction[[j, k]] = np.sign(self.values[[j, k]]) * self.units[[j, k]] * [1, -1]
+        length = np.abs(direction).max()
+        along = self.covariance @ direction / length
+        self._impose(along, along @ direction / length, (abs(self.values[k]) - abs(self.values[j])) / length)
+        self.open[k] = False
+
+
+def _familiar(value: float, error: float) -> tuple[float, float]:
+    """The nearest familiar or one-digit number, and the nats by which it is likelier than a mere fit."""
+    size = abs(value)
+    if not (0 < size < math.inf and 0 < error < math.inf):
+        return value, 0.0
+    nearest = min([*FAMILIAR, float(f"{size:.0e}")], key=lambda number: abs(number - size))
+    distance = abs(nearest - size) / error
+    if nearest == 1 or distance > math.sqrt(SNAP_ALLOWANCE):  # 1 is for `snap`, which also removes it
+        return value, 0.0
+    width = FAMILIAR.get(nearest, RARER_WIDTH)
+    return math.copysign(nearest, value), max(math.log(width * size / error) - distance**2 / 2, 0.0)
+
+
+def plain_nats(fitted: Fitted) -> float:
+    """The description length, with credit for constants that turn out to be familiar numbers."""
+    if fitted.shrunk or not len(fitted.slots):
+        return fitted.nats
+    errors = Posterior(fitted.values, fitted.curvature / fitted.variance).errors
+    gains = (_familiar(*pair)[1] for pair in zip(fitted.values.tolist(), errors.tolist(), strict=True))
+    return fitted.nats - sum(min(gain, MOST_FAMILIAR_NATS) for gain in gains)
 
 
 def plain_values(code: Records, slot: int, value: float) -> Iterator[float]:
@@ -82,6 +149,34 @@ def _snap_once(fitted: Fitted, allowance: float, skip: set[float]) -> tuple[Expr
     return decode(_with_values(fitted, posterior.values), list(map(Symbol, fitted.names))), snapped
 
 
+def _with_ties(fitted: Fitted) -> Expr | None:
+    """The formula with constants of nearly one size made exactly so, which lets them be factored out."""
+    posterior, ties = Posterior(fitted.values, fitted.curvature / fitted.variance), []
+    # Two vague constants agree by chance.
+    is_sharp = posterior.errors < 0.2 * np.abs(posterior.values)
+    while True:
+        gaps = np.where(is_sharp & is_sharp[:, None], posterior.gaps(), np.inf)
+        j, k = map(int, np.unravel_index(np.argmin(gaps), gaps.shape))
+        if not gaps[j, k] ** 2 < SNAP_ALLOWANCE:
+            break
+        posterior.tie(j, k)
+        ties.append((j, k))
+    values = posterior.values
+    for j, k in reversed(ties):
+        values[k] = math.copysign(values[j], values[k])
+    return decode(_with_values(fitted, values), list(map(Symbol, fitted.names))) if ties else None
+
+
+def within_reach(fitted: Fitted, nats: float) -> bool:
+    """Whether snapping could bring the formula's description down to so many nats."""
+    return fitted.nats - MOST_SNAP_NATS * len(fitted.slots) <= nats
+
+
+def nats_if_snapped(fitted: Fitted) -> float:
+    snapped = _snap_once(fitted, SNAP_ALLOWANCE, set())[1] if len(fitted.slots) else []
+    return fitted.nats - SNAP_NATS * len(snapped)
+
+
 def snap(problem: Problem, fitted: Fitted, tidy: Callable[[Expr], Expr], rounds: int) -> Fitted:
     """Set constants to plain values for as long as that shortens the description."""
     refused: set[float] = set()
@@ -90,10 +185,15 @@ def snap(problem: Problem, fitted: Fitted, tidy: Callable[[Expr], Expr], rounds:
             break
         expr, snapped = _snap_once(fitted, SNAP_ALLOWANCE, refused)
         if not snapped:
-            break
+            tied = _with_ties(fitted)
+            simpler = problem.fit(tidy(tied)) if tied else None
+            if not simpler or plain_nats(simpler) >= plain_nats(fitted):
+                break
+            fitted, refused = simpler, set()
+            continue
         simpler = problem.fit(tidy(expr))
         # A lone constant is a mean, which has no reason to be 0 or 1.
-        if simpler and simpler.nats < fitted.nats and len(simpler.code) > 1:
+        if simpler and plain_nats(simpler) < plain_nats(fitted) and len(simpler.code) > 1:
             fitted, refused = simpler, set()
         else:
             # From now on one at a time, so that a bad guess cannot hide a good one.
@@ -109,6 +209,12 @@ def shortest_within(value: float, tolerance: float) -> float:
     return value
 
 
+def shortest_each(values: Floats, tolerances: Floats) -> Floats:
+    return np.reshape(
+        list(map(shortest_within, values.ravel().tolist(), tolerances.ravel().tolist())), values.shape
+    )
+
+
 def round_each(values: Floats, signs: Floats, information: Floats) -> Floats:
     """Round each task's constants, and then their means, one by one: as far as no prediction will show.
 
@@ -121,9 +227,22 @@ def round_each(values: Floats, signs: Floats, information: Floats) -> Floats:
         1e-13 * np.abs(natural),
         0.005 * np.abs(natural),
     )
-    return np.reshape(
-        list(map(shortest_within, natural.ravel().tolist(), tolerances.ravel().tolist())), values.shape
-    )
+    return shortest_each(natural, tolerances)
+
+
+def _fix_familiar(posterior: Posterior, unit: float) -> float:
+    """Set the constants that are too near a familiar number for chance. Returns the squared errors moved.
+
+    Their standard errors are `unit` times the posterior's.
+    """
+    moved = 0.0
+    for j in np.argsort(posterior.errors / np.abs(posterior.values), kind="stable").tolist():
+        value, error = float(posterior.values[j]), float(posterior.errors[j]) * unit
+        nearest, gain = _familiar(value, error)
+        if gain:
+            posterior.fix(j, nearest)
+            moved += ((nearest - value) / error) ** 2
+    return moved
 
 
 def round_constants(problem: Problem, fitted: Fitted) -> Fitted:
@@ -136,12 +255,15 @@ def round_constants(problem: Problem, fitted: Fitted) -> Fitted:
     allowance = max(share * fitted.error, problem.count * (ROUNDING_ERROR / 4) ** 2)
     for caution in (1.0, 1e2, 1e6):
         posterior = Posterior(fitted.values, fitted.curvature * (caution / allowance))
-        for j in np.argsort(np.abs(posterior.values) / posterior.errors, kind="stable").tolist():
+        moved = _fix_familiar(posterior, math.sqrt(fitted.variance / allowance)) if caution == 1 else 0.0
+        order = np.argsort(np.abs(posterior.values) / posterior.errors, kind="stable")
+        for j in order[posterior.open[order]].tolist():
             value = float(posterior.values[j])
             tolerance = min(posterior.errors[j], 0.2 * abs(value) / caution)
             # A factor of exactly 1 would stay in the text, as `1*x`.
             posterior.fix(j, shortest_within(value, min(tolerance, 0.5 * abs(abs(value) - 1))))
         rounded = problem.fit_code(_with_values(fitted, posterior.values), fitted.slots, 0)
-        if rounded and rounded.risky <= fitted.risky and rounded.error <= fitted.error + count * allowance:
+        most = fitted.error + count * allowance + 1.2 * moved * fitted.variance
+        if rounded and rounded.risky <= fitted.risky and rounded.error <= most:
             return rounded
     return fitted

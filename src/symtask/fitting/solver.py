@@ -11,7 +11,7 @@ import numpy as np
 
 from symtask.arrays import Floats, Integers, Records
 from symtask.expressions.derivative import differentiate
-from symtask.expressions.evaluator import BLOCK, BLOCK_BYTES, Scratch, new_scratch, sweep
+from symtask.expressions.evaluator import BLOCK, BLOCK_BYTES, Scratch, sweep, thread_scratch
 from symtask.expressions.lanes import VECTOR_BYTES, WIDTH, address, aligned, load, store
 from symtask.expressions.operators import CONSTANT, PER_TASK
 from symtask.expressions.postfix import FIXED
@@ -76,7 +76,7 @@ def new_fit(tasks: int, constants: int, longest: int) -> Fit:
         trial=np.zeros((tasks + 1, constants)),
         step=np.zeros(unknowns),
         block=aligned((constants + 1, BLOCK + WIDTH)),
-        scratch=new_scratch(longest),
+        scratch=thread_scratch(longest),
     )
 
 

@@ -5,7 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.appraisal import BANNED, RISKY, SAFE
+from symtask.algorithms.cooperative.appraisal import (
+    BANNED,
+    NATS_PER_NODE,
+    RISKY,
+    SAFE,
+    exponents_nats,
+    terms_nats,
+)
 from symtask.algorithms.cooperative.fragment import (
     CAPACITY,
     FRAGMENT,
@@ -62,9 +69,11 @@ WILD_SHARE = 0.15
 # The first donors are the walker's own terms and some from the archive; other searches give the rest.
 OWN_DONORS, ARCHIVE_DONORS = 6, 6
 MOST_PEERS = 4
+# Two coefficients whose logarithms differ by less may be worth making one.
+ALIKE = 0.4
 SWAP, HOPEFUL, ADDITION = range(3)
 
-# A walker minimises log(error) + price*size, up to a size of `cap`.
+# A walker minimises log(error) plus its `fare`, up to a size of `cap`.
 WALKER = np.dtype(
     [
         ("model", MODEL),
@@ -118,6 +127,12 @@ def best_within(archive: Records, size: int) -> int:
 
 
 @inner
+def fare(walker: Record, model: Record) -> float:
+    """A walker pays half by the node, and half by the description."""
+    return float(walker.price * (model.size + model.nats / NATS_PER_NODE) / 2)
+
+
+@inner
 def judge(
     basis: Record, sample: Sample, population: Population, walker: Record, model: Record, error: float
 ) -> None:
@@ -126,8 +141,14 @@ def judge(
     if not error < math.inf or model.size >= len(archive):
         return
     # Leaving rows out never lowers the error, so most models can skip it.
-    if error > archive[model.size].error and math.log(error) + walker.price * model.size > desk.winning_cost:
+    model.nats, half_rows = terms_nats(model, len(sample.box)), basis.observations / 2
+    if (
+        half_rows * math.log(error) + model.nats > archive[model.size].cost
+        and math.log(error) + fare(walker, model) > desk.winning_cost
+    ):
         return
+    solve_coefficients(basis, model)
+    model.nats += exponents_nats(basis, model)
     error = max(error, EXACT) if error < 1e-18 else left_out_error(basis, basis.free + model.count)
     factor = 1.0
     for j in range(model.count):
@@ -135,14 +156,13 @@ def judge(
         factor = RISK_FACTOR if model.risky[j] else min(factor * (1 + WILD_SHARE * wild), RISK_FACTOR)
     basis.spent += 30 * model.length
     error *= factor * (FALLING_FACTOR if sample.steps.shape[1] and falls(basis, sample, model) else 1.0)
-    model.error = error
-    if error < archive[model.size].error:
+    model.error, model.cost = error, half_rows * math.log(error) + model.nats
+    if model.cost < archive[model.size].cost:
         rival = archive[best_within(archive, model.size)].error
         if model.donor != NO_DONOR and error < rival:
             population.credit[model.donor] += min(math.log(rival / error), 1.0)
-        solve_coefficients(basis, model)
         archive[model.size] = model
-    cost = math.log(error) + walker.price * model.size
+    cost = math.log(error) + fare(walker, model)
     if cost < desk.winning_cost and model.size <= walker.cap:
         desk.winning_cost, desk.winner = cost, model
 
@@ -261,7 +281,10 @@ def try_finalists(basis: Record, sample: Sample, population: Population, walker:
         append_term(trial, code, risk(basis, sample, code) == RISKY)
         trial.donor = desk.finalists[role].donor
         error = project(basis, sample, trial, last)
-        allowed = math.exp(goal - walker.price * min(trial.size, base.size + 2 if role == ADDITION else 999))
+        trial.nats = terms_nats(trial, len(sample.box))
+        # An addition may make room for itself, by displacing another term.
+        room = max(trial.size - base.size - 2, 0) if role == ADDITION else 0
+        allowed = math.exp(goal - fare(walker, trial) + walker.price * room)
         error = refine(basis, sample, trial, trial.count - 1, error, allowed)
         if role == ADDITION:
             judge(basis, sample, population, walker, trial, error)
@@ -270,6 +293,27 @@ def try_finalists(basis: Record, sample: Sample, population: Population, walker:
             if trial.count == count:
                 break
         judge(basis, sample, population, walker, trial, error)
+
+
+@inner
+def merge_alike(basis: Record, model: Record, spare: Record) -> int:
+    """Give the two terms of likest coefficients just one. Returns the first term that changed, or NONE."""
+    solve_coefficients(basis, model)
+    coefficients, first, second, least = model.coefficients[basis.free :], NONE, NONE, ALIKE
+    for j in range(model.count):
+        for k in range(j + 1, model.count):
+            gap = abs(math.log(abs(coefficients[j] / coefficients[k])))
+            fits = len(term(model, j)) + len(term(model, k)) < LONGEST - 4
+            if gap < least and fits and not (is_factor(term(model, j)) or is_factor(term(model, k))):
+                first, second, least = j, k, gap
+    if first != NONE:
+        spare.length, risky = 0, model.risky[first] or model.risky[second]
+        extend(spare, term(model, first))
+        extend(spare, term(model, second))
+        put(spare, ADD if coefficients[first] * coefficients[second] > 0 else SUB)
+        copy_without(model, model, first, second)
+        append_term(model, written(spare), risky != 0)
+    return first
 
 
 @inner
@@ -285,7 +329,13 @@ def polish(basis: Record, sample: Sample, population: Population, walker: Record
         error = project(basis, sample, trial, basis.failed)
     error = refine(basis, sample, trial, 0, error, math.inf)
     judge(basis, sample, population, walker, trial, error)
-    judge(basis, sample, population, walker, trial, prune(basis, sample, walker, trial, error))
+    error = prune(basis, sample, walker, trial, error)
+    judge(basis, sample, population, walker, trial, error)
+    most = max(error, EXACT) * math.exp(2 * walker.price)
+    while error < most and trial.length < CAPACITY:
+        first = merge_alike(basis, trial, population.desk[0].child)
+        error = math.inf if first == NONE else project(basis, sample, trial, first)
+        judge(basis, sample, population, walker, trial, error)
 
 
 @inner

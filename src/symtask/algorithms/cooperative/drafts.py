@@ -9,6 +9,7 @@ import numpy as np
 from symtask.algorithms.cooperative.annealing import RISK_FACTOR
 from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.expressions.tree import Expr
+from symtask.fitting.problem import Problem
 
 # A longer formula is listed only if it has this much less squared error.
 LEAST_GAIN = 0.003
@@ -30,7 +31,7 @@ def _drafts(explorer: Explorer, least_unexplained: float) -> Iterator[Draft]:
         expr = explorer.formula(model)
         error = explorer.misses(expr)[1] * (RISK_FACTOR if model["risky"][: model["count"]].any() else 1)
         if error < math.inf:
-            yield Draft(explorer.likely_size(size), error, expr)
+            yield Draft(explorer.likely_size(model), error, expr)
 
 
 def _thinned(drafts: Sequence[Draft], gain: float) -> list[Expr]:
@@ -52,3 +53,14 @@ def best_drafts(explorers: Sequence[Explorer], most: int) -> list[Expr]:
     while len(kept := _thinned(drafts, gain)) > most and gain <= 0.5:
         gain *= 1.5
     return [kept[i] for i in np.unique(np.linspace(len(kept) - 1, 0, min(most + 2, len(kept))).astype(int))]
+
+
+def likely_laws(explorers: Sequence[Explorer], problem: Problem, most: int) -> list[Expr]:
+    """The narrow views' favourites that describe all rows best. Noise hides their lead on a sample."""
+    found = []
+    for explorer in (each for each in explorers if not each.view.wide):
+        for model in explorer.favourites():
+            expr = explorer.formula(model)
+            error = problem.errors_under([problem.loss], expr)[0]
+            found.append((problem.count / 2 * np.log(error) + explorer.likely_nats(model), expr))
+    return [expr for nats, expr in sorted(found, key=lambda pair: pair[0])[:most] if nats < math.inf]

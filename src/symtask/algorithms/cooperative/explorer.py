@@ -5,9 +5,18 @@ import math
 import numpy as np
 
 from symtask.algorithms.cooperative.annealing import WALKER
+from symtask.algorithms.cooperative.appraisal import FACTOR_NATS, NATS_PER_NODE
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import NO_DONOR
-from symtask.algorithms.cooperative.jobs import Guard, Outcome, Parcel, Temperament, TermJob, merge_records
+from symtask.algorithms.cooperative.jobs import (
+    Guard,
+    Lanes,
+    Outcome,
+    Parcel,
+    Temperament,
+    TermJob,
+    merge_records,
+)
 from symtask.algorithms.cooperative.model import MODEL
 from symtask.algorithms.cooperative.objective import Working
 from symtask.algorithms.cooperative.projection import EXACT
@@ -16,7 +25,6 @@ from symtask.algorithms.cooperative.views import (
     PRODUCT,
     TRANSFORMS,
     Surrogate,
-    coefficients_of,
     lift,
     values_on,
 )
@@ -25,11 +33,6 @@ from symtask.expressions.evaluator import BLOCK
 from symtask.expressions.tree import Expr, size
 from symtask.fitting.constraints import Inspector
 from symtask.fitting.description import stretched
-
-# Each lane's walkers can run at the same time as the others'.
-LANES, WALKERS_PER_LANE = 4, 1
-# A rough description length a node, for choices that cannot wait for a fit.
-NATS_PER_NODE = 1.7
 
 
 def _guard(features: Features, surrogate: Surrogate, inspector: Inspector | None) -> Guard:
@@ -60,11 +63,10 @@ class Explorer:
         self.rows = len(surrogate.weights)
         self.archive = np.zeros(max_size + 1, MODEL)
         self.archive["error"], self.archive["donor"], self.archive["size"] = np.inf, NO_DONOR, 1
-        self.archive["error"][1] = max(EXACT, float(surrogate.residual @ surrogate.residual)) * (
-            1 + 2 / self.rows
-        )
-        self.lanes = [np.zeros(WALKERS_PER_LANE, WALKER) for _ in range(LANES)]
-        self.jobs = 0
+        left = max(EXACT, float(surrogate.residual @ surrogate.residual)) * (1 + 2 / self.rows)
+        self.archive["error"][1], self.archive["nats"][1] = left, FACTOR_NATS * len(surrogate.logged)
+        self.archive["cost"] = self.rows / 2 * np.log(self.archive["error"]) + self.archive["nats"]
+        self.lanes = Lanes(WALKER)
         self.debt = 0.0  # work done, over the share that it was due
         self.nats = math.inf  # roughly, of the best model as a formula for y
         self.unexplained = 1.0
@@ -80,28 +82,25 @@ class Explorer:
             return Temperament(least, most, 0.1, factor_share, ambition=1.0, patience=150)
         return Temperament(least, most, 0.5, factor_share, ambition=0.15, patience=70)
 
-    def job(
-        self, source: int, grammar: Records, parcel: Parcel, seed: tuple[int, ...], work: int
-    ) -> tuple[int, TermJob]:
-        """The lane that the job is for, and the job. `source` is the place of the task's dataset."""
-        lane, self.jobs = self.jobs % LANES, self.jobs + 1
-        return lane, TermJob(
+    def job(self, source: int, grammar: Records, parcel: Parcel, seed: tuple[int, ...], work: int) -> TermJob:
+        """`source` is the place of the task's dataset."""
+        return TermJob(
             source,
             tuple(self.features.parts.values()),
             self.surrogate,
             self.guard,
             self.temperament,
             grammar,
-            self.lanes[lane],
+            self.lanes.take(),
             self.archive,
             parcel,
             seed,
             work,
         )
 
-    def absorb(self, lane: int, outcome: Outcome) -> None:
-        self.lanes[lane] = outcome.walkers
-        self.archive = merge_records(self.archive, outcome.archive, "error")
+    def absorb(self, outcome: Outcome) -> None:
+        self.lanes.put_back(outcome.walkers)
+        self.archive = merge_records(self.archive, outcome.archive, "cost")
 
     def front(self, gain: float = 0.0) -> Integers:
         """The sizes whose model has less error than all smaller ones, by at least the share `gain`."""
@@ -112,35 +111,32 @@ class Explorer:
                 least = error
         return np.array(sizes)
 
-    def best_at(self, nats_per_node: float) -> int:
-        return int(
-            np.argmin(
-                0.5 * self.rows * np.log(self.archive["error"]) + nats_per_node * np.arange(len(self.archive))
-            )
-        )
+    def best_at(self, parsimony: float) -> Record:
+        """The model that describes the rows best, if its own description counts so many times."""
+        return self.archive[np.argmin(self.archive["cost"] + (parsimony - 1) * self.archive["nats"])]
 
     @property
     def best(self) -> Record:
-        return self.archive[self.best_at(NATS_PER_NODE)]
+        return self.archive[np.argmin(self.archive["cost"])]
 
     def favourites(self) -> list[Record]:
         """The best model, and a shorter one in case the rough measure flatters it."""
-        return [self.archive[i] for i in {self.best_at(NATS_PER_NODE), self.best_at(2 * NATS_PER_NODE)}]
+        return list({int(model["size"]): model for model in (self.best, self.best_at(2.0))}.values())
 
     def formula(self, model: Record) -> Expr:
         return lift(self.features, self.surrogate, model)
 
-    def likely_size(self, model_size: int) -> int:
+    def likely_size(self, model: Record) -> int:
         """About the size that a model will have as a formula for y."""
-        size_in_y = model_size + (0 if self.view.kind == PLAIN else 1)
-        if self.view.divisor is not None:
-            size_in_y += size(self.view.divisor) // 2
-        if self.view.kind == PRODUCT:
-            exponents = np.array(coefficients_of(self.surrogate, self.archive[model_size])[0][1:])
-            size_in_y += 2 * np.sum(np.abs(exponents) > 0.05) + 2 * np.sum(
-                np.abs(exponents - exponents.round()) > 0.05
-            )
-        return int(size_in_y)
+        own = self.likely_nats(model) / NATS_PER_NODE if self.view.kind == PRODUCT else model["size"]
+        return int(max(own, model["size"]) + self.lifting_size)
+
+    def likely_nats(self, model: Record) -> float:
+        return float(model["nats"] + NATS_PER_NODE * self.lifting_size)
+
+    @property
+    def lifting_size(self) -> int:
+        return (self.view.kind != PLAIN) + (0 if self.view.divisor is None else size(self.view.divisor) // 2)
 
     @np.errstate(all="ignore")
     def misses(self, expr: Expr) -> tuple[Floats, float]:
@@ -158,6 +154,4 @@ class Explorer:
             expr = self.formula(best)
             self.rated_error = best["error"]
             self.residual, self.unexplained = self.misses(expr)
-            self.nats = 0.5 * len(self.residual) * math.log(
-                self.unexplained
-            ) + NATS_PER_NODE * self.likely_size(best["size"])
+            self.nats = 0.5 * len(self.residual) * math.log(self.unexplained) + self.likely_nats(best)

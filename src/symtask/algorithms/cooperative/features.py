@@ -112,6 +112,9 @@ class Features:
             self._samples[rows] = lay_out(self.values(self.order[:rows]) / self.scales[:, None])
         return self._samples[rows]
 
+    def unscaled_sample(self, rows: int) -> Floats:
+        return self.sample(rows) if (self.scales == 1).all() else self.sample(rows) * self.scales[:, None]
+
     @cached_property
     def probe(self) -> Floats:
         return lay_out(self.values(np.resize(self.order, WIDTH)) / self.scales[:, None])

@@ -14,7 +14,7 @@ from symtask.expressions.tree import Expr, size, substitute, symbols
 from symtask.fitting.constraints import Inspector
 from symtask.fitting.description import structure_nats
 from symtask.fitting.problem import Fitted, Problem, free_slots
-from symtask.fitting.rounding import nearly_plain, snap
+from symtask.fitting.rounding import nats_if_snapped, nearly_plain, snap, within_reach
 
 # Refitting a borrowed part's constants must be announced, and a constant of unknown precision stated.
 REFIT_NATS, CONSTANT_NATS = 2.0, 4.0
@@ -112,8 +112,10 @@ class Finisher:
         fits = sorted(
             [*fits, *filter(None, map(self.with_own_constants, fits[:3]))], key=lambda fitted: fitted.nats
         )
-        # Snapping matters for the choice, so the few that may be chosen get it.
-        snapped = [snap(problem, fitted, self.tidy, rounds=4) for fitted in fits[:4] if len(fitted.code) > 1]
+        # Snapping matters for the choice, so those that it may bring to the top get it.
+        rivals = [fitted for fitted in fits if len(fitted.code) > 1 and within_reach(fitted, fits[0].nats)]
+        rivals.sort(key=nats_if_snapped)
+        snapped = [snap(problem, fitted, self.tidy, rounds=6) for fitted in rivals[: 2 + len(drafts) // 10]]
         return [fitted for fitted in fits + snapped if self.is_allowed(fitted)]
 
     def as_constrained(self, fitted: Fitted, problem: Problem | None = None) -> Fitted | None:

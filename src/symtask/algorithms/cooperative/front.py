@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,33 +11,47 @@ from symtask.algorithms.cooperative.annealing import RISK_FACTOR, WILD_SHARE
 from symtask.algorithms.cooperative.drafts import LEAST_GAIN
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.finish import Finisher
+from symtask.algorithms.cooperative.shrinkage import shrunk_fits
 from symtask.algorithms.protocol import Front
 from symtask.errors import InputError
 from symtask.expressions.postfix import decode
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Symbol
-from symtask.fitting.estimate import Estimate, fresh_names
+from symtask.fitting.estimate import Estimate, fresh_names, with_numbers
 from symtask.fitting.pooled import invert
 from symtask.fitting.problem import Fitted, Problem
-from symtask.fitting.rounding import round_constants
+from symtask.fitting.rounding import plain_nats, round_constants
 
 SPIKE_NATS_PER_NODE = 2.5
+# The best of millions of formulas has had some luck. It pays for that where a shrunk one could be chosen.
+LUCK_NATS, LUCK_NATS_PER_NODE = 1.5, 0.35
+
+
+class Finished(NamedTuple):
+    front: Front
+    nats: float  # the chosen formula's description length, in the target's units
+    formula_nats: float  # for a class: what the formula itself costs, over a mere constant
 
 
 def _pareto(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> tuple[list[Fitted], int]:
     """From short to accurate, and the place of the best description. A risky one must halve the error."""
     fits = list({id(fitted): fitted for fitted in fits}.values())
     nats, errors, sizes = [], [], list(map(finisher.printed_size, fits))
+    has_shrunk = any(fitted.shrunk for fitted in fits)
     for fitted in fits:
-        spikes = len(fitted.code) > 1 and problem.spikes(fitted)
-        nats.append(fitted.nats - problem.tail_gain(fitted) + SPIKE_NATS_PER_NODE * len(fitted.code) * spikes)
+        nodes, is_searched = len(fitted.code), len(fitted.code) > 1 and not fitted.shrunk
+        spikes = is_searched and problem.spikes(fitted)
+        luck = (LUCK_NATS + LUCK_NATS_PER_NODE * nodes) * (is_searched and has_shrunk)
+        nats.append(
+            plain_nats(fitted) - problem.tail_gain(fitted) + SPIKE_NATS_PER_NODE * nodes * spikes + luck
+        )
         errors.append(
             fitted.error * (RISK_FACTOR if fitted.risky or spikes else 1 + WILD_SHARE * fitted.wildness)
         )
     best, kept, least = int(np.argmin(nats)), list[int](), math.inf
     for i in sorted(range(len(fits)), key=lambda i: (sizes[i], i != best, errors[i])):
         is_step = errors[i] < least * (1 - LEAST_GAIN) and (not kept or sizes[i] > sizes[kept[-1]])
-        hides_best = sizes[i] < sizes[best] and fits[i].error <= fits[best].error
+        hides_best = sizes[i] < sizes[best] and fits[i].error <= fits[best].error and not fits[best].shrunk
         if i == best or (is_step and not hides_best):
             kept.append(i)
             least = fits[i].error
@@ -46,8 +61,9 @@ def _pareto(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> tup
 
 
 def _rounded(problem: Problem, fitted: Fitted) -> Fitted:
-    """A constant target keeps all its digits."""
-    return round_constants(problem, fitted) if fitted.error or len(fitted.code) > 1 else fitted
+    """A constant target keeps all its digits, and a shrunk formula comes rounded."""
+    is_done = fitted.shrunk or (not fitted.error and len(fitted.code) == 1)
+    return fitted if is_done else round_constants(problem, fitted)
 
 
 def _lawful(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> list[Fitted]:
@@ -72,8 +88,7 @@ def _estimate(features: Features, problem: Problem, fitted: Fitted, rounded: Fit
     return Estimate(form, names, fitted.values, np.zeros(len(names)), covariance, noise, rounded.values)
 
 
-def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> tuple[Front, float]:
-    """The front, and the description length of its chosen formula in the target's units."""
+def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> Finished:
     features, problem = finisher.features, finisher.objective.tidy_problem
     fits, chosen = _pareto(finisher, problem, candidates)
     objective = finisher.objective.without_gross_errors(fits[chosen], every_row=True)
@@ -82,14 +97,21 @@ def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> tuple[Front
         refits = (problem.fit(fitted.expr, tries) for fitted in (candidates if finisher.inspector else fits))
         candidates = list(filter(None, refits))
         fits, chosen = _pareto(finisher, problem, candidates)
+    if not problem.is_exact(fits[chosen]) and (shrunk := list(shrunk_fits(finisher, objective))):
+        candidates = [*candidates, *shrunk]
+        fits, chosen = _pareto(finisher, problem, candidates)
     if finisher.inspector:
         fits, chosen = _pareto(finisher, problem, _lawful(finisher, problem, candidates))
     rounded = fits if finisher.inspector else [_rounded(problem, fitted) for fitted in fits]
     pairs = () if problem.classifies else zip(fits, rounded, strict=True)
     front = Front(
-        tuple(Program((features.in_user_names(fitted.expr),)) for fitted in rounded),
+        tuple(Program((with_numbers(features.in_user_names(fitted.expr), {}),)) for fitted in rounded),
         chosen,
         estimates=tuple(_estimate(features, problem, *pair) for pair in pairs),
         outliers=tuple(objective.outliers.tolist()),
     )
-    return front, finisher.nats_alone(fits[chosen]) + problem.count * math.log(problem.scale)
+    nats = finisher.nats_alone(fits[chosen]) + problem.count * math.log(problem.scale)
+    constant = objective.constant
+    return Finished(
+        front, nats, fits[chosen].nats - constant.nats + (constant.error - fits[chosen].error) / 2
+    )

@@ -22,11 +22,13 @@ from symtask.algorithms.cooperative.projection import BASIS, Sample
 from symtask.algorithms.cooperative.views import Surrogate
 from symtask.algorithms.random_stream import new_stream
 from symtask.arrays import Flags, Floats, Integers, Records
-from symtask.expressions.evaluator import Scratch, new_scratch
+from symtask.expressions.evaluator import thread_scratch
 from symtask.expressions.lanes import aligned, padded
 from symtask.expressions.tree import Expr
 from symtask.tasks.dataset import Dataset
 
+# An explorer starts with this many walkers, and an epoch with this many jobs.
+LANES = 4
 _thread = threading.local()
 
 
@@ -67,11 +69,20 @@ class Outcome(NamedTuple):
     spent: int
 
 
-def thread_scratch() -> Scratch:
-    if not hasattr(_thread, "scratch"):
-        _thread.scratch = new_scratch(CAPACITY)
-    scratch: Scratch = _thread.scratch
-    return scratch
+class Lanes:
+    """An explorer's walkers. A job takes the one that has waited longest, or a new one if all are out."""
+
+    def __init__(self, walker: np.dtype[np.void]) -> None:
+        self.blank = np.zeros(1, walker)
+        self.waiting, self.out = [copy_records(self.blank) for _ in range(LANES)], 0
+
+    def take(self) -> Records:
+        self.out += 1
+        return self.waiting.pop(0) if self.waiting else self.blank
+
+    def put_back(self, walkers: Records) -> None:
+        self.out -= 1
+        self.waiting.append(walkers)
 
 
 def _load_basis(surrogate: Surrogate, fastest_wave: float) -> Records:
@@ -87,6 +98,8 @@ def _load_basis(surrogate: Surrogate, fastest_wave: float) -> Records:
     ):
         vector[..., :rows], vector[..., rows : padded(rows)] = values, 0.0
     basis["triangle"][:free, :free], basis["along"][:free] = np.eye(free), 0.0
+    basis["observations"], basis["to_exponents"][:free, :free] = rows, surrogate.to_plain * surrogate.scale
+    basis["free_parts"][:free], basis["unit"] = surrogate.along, surrogate.scale
     return _thread.bases
 
 
@@ -108,7 +121,7 @@ class TermJob:
         return self.run(features_of(datasets[self.source]).with_parts(self.parts))
 
     def run(self, features: Features) -> Outcome:
-        scratch = thread_scratch()
+        scratch = thread_scratch(CAPACITY)
         desk, peers = np.zeros(1, DESK), np.zeros(len(self.parcel.peer_residuals), PEER)
         for field, value in self.temperament._asdict().items():
             desk[field] = value

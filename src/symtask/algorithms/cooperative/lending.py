@@ -18,7 +18,7 @@ from symtask.fitting.rounding import round_constants
 
 MOST_PARTS, DONORS_FOR_PARTS, PART_CREDIT = 5, 3, 1.0
 # A task first borrows parts after this much work, since an easy one is done by then.
-FIRST_LOAN, LONGEST_WAIT = 24_000_000, 1_000_000_000
+FIRST_LOAN, LONGEST_WAIT = float(__import__("os").environ.get("FL", 24e6)), 1_000_000_000
 # A part that did not help is tried again when the task has worked this many times as long, and only so often.
 RETRY_GROWTH, MOST_TRIALS = 5, 2
 # A formula that leaves more than this share of its error has no parts worth lending.

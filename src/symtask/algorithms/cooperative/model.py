@@ -18,7 +18,8 @@ MOST_LEVELS = MOST_FREE + MOST_TERMS
 LARGEST_SIZE = 120
 
 # It starts like a FRAGMENT. Term j is nodes[starts[j]:starts[j + 1]]; `coefficients` has the free
-# columns' first. `error` is the share of the target left unexplained, with penalties.
+# columns' first. `error` is the share of the target left unexplained, with penalties. `nats` roughly
+# describe the formula, and `cost` the formula and the rows.
 MODEL = np.dtype(
     [
         ("length", np.int64),
@@ -27,6 +28,8 @@ MODEL = np.dtype(
         ("count", np.int64),
         ("size", np.int64),
         ("error", np.float64),
+        ("nats", np.float64),
+        ("cost", np.float64),
         ("starts", np.int16, MOST_TERMS + 2),
         ("risky", np.uint8, MOST_TERMS + 2),
         ("coefficients", np.float64, MOST_LEVELS),

@@ -31,6 +31,7 @@ class Working(NamedTuple):
 
     target: Floats
     weights: Floats
+    noise: float = 0.0  # in the target, if that is known
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +99,7 @@ class Objective:
 
     @cached_property
     def constant(self) -> Fitted:
-        target, weights = self.kept
+        target, weights, _ = self.kept
         mean = float(np.average(target, weights=weights) if np.ptp(target) else target[0])
         fitted = self.tidy_problem.fit(Number(math.log(mean / (1 - mean)) if self.classifies else mean))
         assert fitted is not None
@@ -112,6 +113,12 @@ class Objective:
             target, factors = self.loss.working(target, problem.predictions(pilot.code)[:WIDE], 1.0)
             weights = weights * factors
         return Working(target, weights / weights.max())
+
+    def row_weights(self, pilot: Fitted) -> Floats:
+        """On the tidy sample: the inverse of the noise's variance near the pilot, up to a factor."""
+        problem = self.tidy_problem
+        f = problem.predictions(pilot.code)
+        return problem.weights * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
 
     def _gross_errors(self, pilot: Fitted, problem: Problem) -> Integers:
         rows = self.features.order if problem is self.tidy_problem else np.arange(len(self.target))
@@ -159,12 +166,17 @@ class Objective:
             return self
         formulas = [pilot.expr, *rivals()]
         additive = self if self.loss is None else replace(self, loss=None)
-        plain = additive.best_of(formulas)
-        options = []
-        for knee in np.unique(0.3 * np.quantile(sizes, [0.0, 0.15, 0.6])).tolist():
-            relative = self if self.loss == Proportional(knee) else replace(self, loss=Proportional(knee))
-            options.append((relative.best_of(formulas), relative))
-        fitted, relative = min(options, key=lambda option: option[0].nats)
+        losses = [
+            Proportional(knee) for knee in np.unique(0.3 * np.quantile(sizes, [0.0, 0.15, 0.6])).tolist()
+        ]
+        # Refitting is slow, so the formulas first show as they are whether relative noise has a chance.
+        errors = np.array([problem.errors_under([None, *losses], formula) for formula in formulas])
+        if 0.5 * np.log(errors[:, 0].min() / errors[:, 1:].min()) < WORTHWHILE_GAIN / 3:
+            return additive
+        row, column = np.unravel_index(np.argmin(errors[:, 1:]), (len(formulas), len(losses)))
+        relative = self if self.loss == losses[column] else replace(self, loss=losses[column])
+        formulas = list(dict.fromkeys([formulas[0], formulas[row]]))
+        plain, fitted = additive.best_of(formulas), relative.best_of(formulas)
         gain = (plain.nats - fitted.nats - 3) / problem.count
         squares = additive.tidy_problem.fit_code(fitted.code.copy(), fitted.slots, 0)
         costs_little = squares is not None and squares.error < plain.error * (

@@ -7,7 +7,7 @@ import numpy as np
 
 from symtask.algorithms.cooperative.appraisal import risk_in, work_of
 from symtask.algorithms.cooperative.fragment import CAPACITY
-from symtask.algorithms.cooperative.model import MOST_LEVELS, core, term
+from symtask.algorithms.cooperative.model import MOST_FREE, MOST_LEVELS, core, term
 from symtask.arrays import Floats, Record, Records
 from symtask.expressions.derivative import differentiate
 from symtask.expressions.evaluator import BLOCK, Scratch, sweep
@@ -45,7 +45,11 @@ BASIS = np.dtype(
         ("slots", np.int64, MOST_CONSTANTS),
         ("bounds", np.float64, (CAPACITY, 3)),
         ("fastest_wave", np.float64),
-        ("rows", np.int64),
+        ("to_exponents", np.float64, (MOST_FREE, MOST_FREE)),  # from the free levels' coefficients
+        ("free_parts", np.float64, MOST_FREE),  # of the target, which `residuals` no longer have
+        ("unit", np.float64),  # of the target
+        ("observations", np.int64),
+        ("rows", np.int64),  # with the padding
         ("free", np.int64),
         ("failed", np.int64),  # the term at which `project` last gave up
         ("spent", np.int64),

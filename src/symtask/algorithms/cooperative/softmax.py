@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from symtask.algorithms.cooperative.finish import Finisher
+from symtask.algorithms.cooperative.front import Finished
+from symtask.algorithms.cooperative.shrinkage import KIND_NATS, shrunk_models
 from symtask.algorithms.protocol import Front
-from symtask.arrays import Floats
+from symtask.arrays import Floats, Integers
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.program import Program
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, postorder, size
-from symtask.fitting.estimate import fresh_names
+from symtask.fitting.estimate import fresh_names, with_numbers
 from symtask.tasks.dataset import Dataset
 
-MOST_ROWS, MOST_MODELS = 20_000, 6
+MOST_MODELS = 6
 # How many rows' worth of evidence it takes to move a class's score from what it was against the rest.
 PRIOR_STRENGTH = 2.0
 
@@ -50,16 +53,13 @@ def _rescaled(score: Expr, factor: float, offset: float) -> Expr:
     return min(_without_noise(simplify(plain, operators=operators)), plain, key=size)
 
 
-def _joined(programs: Sequence[Program], dataset: Dataset) -> Program:
-    rows = np.random.default_rng(0).permutation(dataset.rows)[:MOST_ROWS]
-    columns = dict(zip(dataset.inputs, dataset.columns[:, rows], strict=True))
-    scores = np.array(
-        [
-            each.evaluate(np.reshape([columns[name] for name in each.inputs], (-1, len(rows))))[0]
-            for each in programs
-        ]
-    )
-    weights = dataset.weights[rows] * (dataset.observations / dataset.weights.sum())
+def _scores(program: Program, dataset: Dataset, rows: Integers) -> Floats:
+    used = np.array([dataset.inputs.index(name) for name in program.inputs], np.int64)
+    return program.evaluate(dataset.columns[np.ix_(used, rows)])
+
+
+def _joined(programs: Sequence[Program], dataset: Dataset, rows: Integers, weights: Floats) -> Program:
+    scores = np.vstack([_scores(program, dataset, rows) for program in programs])
     factors, offsets = _calibration(scores, dataset.target[rows], weights)
     first, *others = (
         _rescaled(each.outputs[0], a, b)
@@ -69,16 +69,43 @@ def _joined(programs: Sequence[Program], dataset: Dataset) -> Program:
     return Program(tuple(call(SUB, score, Symbol(name)) for score in others), ((name, first),))
 
 
-def join_classes(fronts: Sequence[Front], dataset: Dataset, max_size: int | None) -> Front:
-    """Models that take each class's chosen formula, and shorter and longer ones in step."""
+def _nats_of_labels(scores: Floats, truth: Floats, weights: Floats) -> float:
+    logs = np.vstack([np.zeros(len(weights)), scores])
+    return -float(np.sum((logs - np.logaddexp.reduce(logs, axis=0)) * truth * weights))
+
+
+def join_classes(
+    finished: Sequence[Finished], dataset: Dataset, finisher: Finisher, max_size: int | None
+) -> Front:
+    """Models that take each class's chosen formula, and shorter and longer ones in step.
+
+    A shrunk model of all the classes at once is chosen instead if it describes them better.
+    """
+    rows, weights = finisher.features.order, finisher.objective.tidy_problem.weights
+    fronts = [each.front for each in finished]
     chosen = [front.chosen for front in fronts]
     picks = [[round(share * k) for k in chosen] for share in np.linspace(0, 1, MOST_MODELS - 1)]
     picks.append([len(front.programs) - 1 for front in fronts])
     models: dict[int, Program] = {}
-    best = 0
     for number, pick in enumerate(picks):
-        model = _joined([front.programs[k] for front, k in zip(fronts, pick, strict=True)], dataset)
+        programs = [front.programs[k] for front, k in zip(fronts, pick, strict=True)]
+        model = _joined(programs, dataset, rows, weights)
         if not models or max(models) < model.size <= (max_size or model.size):
             models[model.size] = model
-            best = len(models) - 1 if number < MOST_MODELS - 1 else best
-    return Front(tuple(models.values()), best)
+            if number < MOST_MODELS - 1:
+                best = model
+    truth = (dataset.target[rows] == np.arange(len(fronts))[:, None]).astype(float)
+    plain, fitted = (
+        _nats_of_labels(_scores(model, dataset, rows), truth, weights)
+        for model in (models[min(models)], best)
+    )
+    gain = plain - fitted - sum(each.formula_nats for each in finished)
+    size_each = max_size // (len(fronts) - 1) if max_size else finisher.max_size
+    for shrunk in () if finisher.inspector else shrunk_models(finisher, truth, weights, size_each):
+        if shrunk.fit.gain - KIND_NATS > gain:
+            gain, best = (
+                shrunk.fit.gain - KIND_NATS,
+                Program(tuple(with_numbers(each, {}) for each in shrunk.sums)),
+            )
+    programs = sorted((models | {best.size: best}).values(), key=lambda model: model.size)
+    return Front(tuple(programs), programs.index(best))

@@ -6,21 +6,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from symtask.algorithms.cooperative.drafts import best_drafts
-from symtask.algorithms.cooperative.explorer import NATS_PER_NODE, Explorer
+from symtask.algorithms.cooperative.denoising import LEAST_ROWS, denoised
+from symtask.algorithms.cooperative.drafts import best_drafts, likely_laws
+from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.algorithms.cooperative.finish import Finisher
 from symtask.algorithms.cooperative.fragment import FRESH, NO_DONOR
-from symtask.algorithms.cooperative.front import build_front
+from symtask.algorithms.cooperative.front import Finished, build_front
 from symtask.algorithms.cooperative.jobs import Parcel, pick_records
-from symtask.algorithms.cooperative.linear import linear_models
 from symtask.algorithms.cooperative.model import relabel, to_models
 from symtask.algorithms.cooperative.mutation import new_grammar
-from symtask.algorithms.cooperative.objective import Objective
+from symtask.algorithms.cooperative.objective import NARROW, Objective
 from symtask.algorithms.cooperative.parts import bare
 from symtask.algorithms.cooperative.relevance import input_weights
 from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.starts import starting_models
 from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, TRANSFORMS, View, build, separable_part
-from symtask.algorithms.protocol import Front
 from symtask.arrays import Records
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.postfix import encode
@@ -44,6 +44,7 @@ NEARLY_EXACT = 1e-8
 SHORTENING_WORK = 3_000_000
 # The objective is reviewed after this much work, and then each time that the work has grown by a factor.
 FIRST_REVIEW, REVIEW_GROWTH, REWEIGHING_GROWTH = 15_000_000, 2.5, 1.35
+FIRST_DENOISING, DENOISING_DRAFTS = 150_000_000, 20
 
 
 class TaskSearch:
@@ -94,23 +95,26 @@ class TaskSearch:
         self.features, self.exact = objective.features, None
         self.deadline, self.is_unreviewed = math.inf, False
         self.checked: dict[View, tuple[int, float]] = {}
-        self._best_fit = objective.best_of([pilot.expr])
-        self.working = objective.working(self._best_fit)
+        self._best_fit = self.pilot = objective.best_of([pilot.expr])
+        self.working = self.narrow_working = objective.working(self._best_fit)
         self.grammar = new_grammar(self.rules, input_weights(self.features, self.working), self.features.rows)
         self.best_nats = self.fitted_nats = math.inf
-        former, self.explorers = self.explorers, []
+        self.reopen(self.explorers)
+        self.best_nats = min((explorer.nats for explorer in self.explorers), default=math.inf)
+
+    def reopen(self, former: Sequence[Explorer]) -> None:
+        """Carry these explorers' models and walkers over to the present features and targets."""
+        self.explorers = [explorer for explorer in self.explorers if explorer not in former]
         for old in former:
             if new := self.open(old.view):
-                models = pick_records(old.archive, old.front(0.005 if old.view.wide else 0.3))
+                models = pick_records(old.archive, old.front(0.005 if old.view.wide else 0.1))
                 self.offer(
                     new, pick_records(models, relabel(models, old.features.names, self.features.names))
                 )
-                new.debt, new.jobs = old.debt, old.jobs
-                for lane, walkers in zip(new.lanes, old.lanes, strict=True):
-                    lane[:] = walkers
+                new.debt, new.lanes = old.debt, old.lanes
+                for lane in new.lanes.waiting:
                     lane["cost"] = lane["record"] = math.inf
                     lane["cap"] *= relabel(lane["model"], old.features.names, self.features.names)
-        self.best_nats = min((explorer.nats for explorer in self.explorers), default=math.inf)
 
     def borrow(self, parts: tuple[Expr, ...]) -> None:
         """Search with these parts as further inputs. They must include those of the best formula."""
@@ -124,7 +128,8 @@ class TaskSearch:
 
     def open(self, view: View) -> Explorer | None:
         is_possible = TRANSFORMS[view.kind].needs <= set(self.rules.operators)
-        if not is_possible or not (surrogate := build(self.features, self.working, view)):
+        working = self.working if view.wide else self.narrow_working
+        if not is_possible or not (surrogate := build(self.features, working, view)):
             return None
         explorer = Explorer(self.features, self.working, surrogate, self.rules.max_size, self.inspector)
         explorer.debt = min((other.debt for other in self.explorers), default=0.0)
@@ -134,8 +139,8 @@ class TaskSearch:
     def offer(self, explorer: Explorer, models: Records) -> None:
         """Fit and file some models now."""
         models["donor"] = NO_DONOR
-        lane, job = explorer.job(self.source, self.grammar, Parcel(models), (0,), work=0)
-        explorer.absorb(lane, job.run(self.features))
+        job = explorer.job(self.source, self.grammar, Parcel(models), (0,), work=0)
+        explorer.absorb(job.run(self.features))
         explorer.rate()
 
     @property
@@ -167,8 +172,7 @@ class TaskSearch:
         if not self.explorers:
             return None
         explorer = self.explorers[rng.integers(len(self.explorers))]
-        model = explorer.archive[explorer.best_at(rng.uniform(0.1, 1.0) * NATS_PER_NODE)]
-        return self.finisher.quick_fit(explorer.formula(model))
+        return self.finisher.quick_fit(explorer.formula(explorer.best_at(rng.uniform(0.1, 1.0))))
 
     @property
     def nats_per_row(self) -> float:
@@ -181,18 +185,19 @@ class TaskSearch:
         leader = self.leader
         if explorer is leader or leader.nats == math.inf:
             return 1.0
-        precise = min(1.0, 0.03 * (1 + self.spent / 2e9) * max(1.0, 0.005 / leader.unexplained))
+        is_denoised = self.narrow_working is not self.working
+        unexplained = leader.unexplained * (NARROW / len(self.features.order) if is_denoised else 1.0)
+        precise = min(1.0, 0.03 * (1 + self.spent / 2e9) * max(1.0, 0.005 / unexplained))
         if explorer.view.wide:
             behind = (explorer.nats - leader.nats) / explorer.rows
             return max(0.03, math.exp(-15 * behind) * (1 - precise))
         return precise * (3.0 if explorer.view.kind == PRODUCT else 1.0)
 
-    def next_explorer(self, work: int, taken: Sequence[object], lanes: int) -> Explorer | None:
-        """The one that has had least of its share, among those with a lane left in this epoch."""
-        ready = [explorer for explorer in self.explorers if taken.count(explorer) < lanes]
-        if not ready:
+    def next_explorer(self, work: int) -> Explorer | None:
+        """The one that has had least of its share."""
+        if not self.explorers:
             return None
-        explorer = min(ready, key=lambda explorer: explorer.debt)
+        explorer = min(self.explorers, key=lambda explorer: explorer.debt)
         explorer.debt += work / self.share(explorer)
         return explorer
 
@@ -210,7 +215,7 @@ class TaskSearch:
             return
         if not self.divided_at:
             self.divided_at = 1
-            self.offer(self.explorers[0], linear_models(self.features, self.working))
+            self.offer(self.explorers[0], starting_models(self.features, self.working, self.rules.operators))
             for view in () if self.objective.classifies else LATER_VIEWS:
                 self.open(view)
         for explorer in explorers:
@@ -228,29 +233,34 @@ class TaskSearch:
         ):
             self.reviewed_at = self.spent
             self.review_objective()
+            if not reweighs and self.spent > FIRST_DENOISING and self.features.rows >= LEAST_ROWS:
+                self.denoise()
+
+    def denoise(self) -> None:
+        if self.explorers and self.leader.unexplained > NEARLY_EXACT:
+            rivals = best_drafts(self.explorers, DENOISING_DRAFTS)
+            rivals += [explorer.formula(explorer.best) for explorer in self.explorers]
+            self.narrow_working = denoised(self.objective, self.best_fit, rivals)
+            self.reopen([explorer for explorer in self.explorers if not explorer.view.wide])
 
     def review_objective(self) -> None:
         leader, pilots = self.leader, [self.best_fit]
+        is_settled = pilots[0] is self.pilot
         if self.objective.option == "auto":
-            shorter = leader.front(0.6)[:-1][-4:]
-            pilots += filter(
-                None, (self.finisher.quick_fit(leader.formula(leader.archive[size])) for size in shorter)
-            )
+            shorter = [leader.formula(leader.archive[size]) for size in leader.front(0.6)[:-1][-4:]]
+            pilots += filter(None, (self.objective.tidy_problem.fit(each, tries=0) for each in shorter))
         objective, pilot = self.objective.without_suspects(pilots)
         if self.exact and objective is self.objective:
             return
         if objective is self.objective:
             objective = objective.with_best_noise(pilot, self.relative_formulas)
-        if objective is not self.objective or objective.loss:
+        if objective is not self.objective or (objective.loss and not is_settled):
             self.adopt(objective, pilot)
 
     def relative_formulas(self) -> list[Expr]:
         """The best of views that weigh errors relative to the target."""
         views = (View(PRODUCT, wide=False), View(PLAIN, wide=False))
-        fits = (
-            self.finisher.quick_fit(each.formula(each.best)) for each in self.explorers if each.view in views
-        )
-        return [fitted.expr for fitted in fits if fitted]
+        return [each.formula(each.best) for each in self.explorers if each.view in views]
 
     def check_exact(self, explorer: Explorer) -> None:
         best = explorer.best
@@ -280,12 +290,16 @@ class TaskSearch:
             for kind in DIVIDED_KINDS:
                 self.open(View(kind, wide=False, divisor=divisor))
 
-    def finish(self, most_drafts: int) -> tuple[Front, float]:
-        """The front, and the description length of its chosen formula in the target's units."""
+    def finish(self, most_drafts: int) -> Finished:
         self.begin()
         drafts = [
             *self.guesses,
             *([self._best_fit.expr] if self._best_fit else []),
             *best_drafts(self.explorers, most_drafts),
+            *(
+                []
+                if self.exact
+                else likely_laws(self.explorers, self.objective.tidy_problem, most_drafts // 3)
+            ),
         ]
-        return build_front(self.finisher, self.finisher.candidates(drafts, self.exact))
+        return build_front(self.finisher, self.finisher.candidates(list(dict.fromkeys(drafts)), self.exact))

@@ -15,12 +15,12 @@ from symtask.algorithms.cooperative.model import MOST_FREE, terms_of
 from symtask.algorithms.cooperative.objective import NARROW, WIDE, Working
 from symtask.arrays import Floats, Integers, Record
 from symtask.expressions.operators import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, NEG, POW, SQRT, VARIABLE
-from symtask.expressions.postfix import decode
-from symtask.expressions.program import Program
-from symtask.expressions.tree import Expr, Number, call
+from symtask.expressions.postfix import decode, encode
+from symtask.expressions.tree import Expr, Number, Symbol, call
+from symtask.fitting.problem import values_of
 
-# A narrow view weighs errors relative to the target, down to this share of its median size.
-RELATIVE_FLOOR = 1.0
+# A narrow view weighs errors relative to the target, down to its median size or so many times its noise.
+NOISE_FLOOR = 50.0
 PLAIN = "y"
 PRODUCT = "product"
 
@@ -68,9 +68,7 @@ class Surrogate:
 
 
 def values_on(features: Features, expr: Expr, rows: int) -> Floats:
-    program = Program((expr,))
-    used = [features.names.index(name) for name in program.inputs]
-    return program.evaluate(features.sample(rows)[used, :rows] * features.scales[used, None])[0]
+    return values_of(encode(expr, features.names), features.unscaled_sample(rows))[:rows]
 
 
 def _transformed(kind: str, ratio: Floats) -> tuple[Floats, Floats] | None:
@@ -90,7 +88,7 @@ def _transformed(kind: str, ratio: Floats) -> tuple[Floats, Floats] | None:
 
 @np.errstate(all="ignore")
 def build(features: Features, working: Working, view: View) -> Surrogate | None:
-    y, importance = (part[: WIDE if view.wide else NARROW] for part in working)
+    y, importance = (part[: WIDE if view.wide else NARROW] for part in (working.target, working.weights))
     rows = len(y)
     divisor = np.ones(rows) if view.divisor is None else values_on(features, view.divisor, rows)
     unit = 1.0
@@ -99,8 +97,10 @@ def build(features: Features, working: Working, view: View) -> Surrogate | None:
     if (transformed := _transformed(view.kind, y / divisor / unit)) is None:
         return None
     target, slope = transformed
-    relative = np.abs(y) / (np.max(np.abs(y)) or 1.0)
-    tolerance = 1.0 if view.wide else np.hypot(relative, RELATIVE_FLOOR * np.median(relative[relative > 0]))
+    largest = np.max(np.abs(y)) or 1.0
+    relative = np.abs(y) / largest
+    floor = max(np.median(relative[relative > 0]), NOISE_FLOOR * working.noise / largest)
+    tolerance = 1.0 if view.wide else np.hypot(relative, floor)
     weights = np.sqrt(importance) * np.abs(divisor / slope) / tolerance
     usable = np.isfinite(target * weights) & (weights > 0)
     if usable.mean() < 0.8:
@@ -146,7 +146,10 @@ def _times(factors: Sequence[Expr]) -> Expr:
 
 def _power(features: Features, base: Expr, exponent: float, rows: int) -> Expr:
     """What exp(exponent*log(abs(base))) stands for, as nearly as can be said without abs."""
-    values = values_on(features, base, rows)
+    if isinstance(base, Symbol):
+        values = features.box[features.names.index(base.name)]
+    else:
+        values = values_on(features, base, rows)
     if values.max() <= 0 and abs(exponent - round(exponent)) > 1e-6:
         base = call(NEG, base)
     elif values.min() < 0:

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.explorer import LANES
 from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT, NO_DONOR
-from symtask.algorithms.cooperative.jobs import copy_records, merge_records, thread_scratch
+from symtask.algorithms.cooperative.jobs import Lanes, copy_records, merge_records
 from symtask.algorithms.cooperative.mutation import Breeder
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.laws.annealing import DESK, OWN_DONORS, WALKER, Colony, Template, anneal_laws
@@ -50,15 +49,15 @@ class LawJob:
     work: int
 
     def __call__(self, datasets: Sequence[Dataset]) -> LawOutcome:
-        tasks, scratch = len(self.pool.parts), thread_scratch()
-        fit = new_fit(tasks, MOST_CONSTANTS, 0)._replace(scratch=scratch)
+        tasks = len(self.pool.parts)
+        fit = new_fit(tasks, MOST_CONSTANTS, CAPACITY)
         outlook = self.outlook._replace(bounds=self.outlook.bounds.copy(), values=self.outlook.values.copy())
         starts = np.zeros((tasks, MOST_CONSTANTS + 1))
         study = Study(self.pool.rows(MOST_CONSTANTS), fit, self.pool.mixture(self.choices), outlook, starts)
         template = self.template._replace(hole_grammars=copy_records(self.template.hole_grammars))
         donors = np.zeros(OWN_DONORS, FRAGMENT)
         donors["donor"] = NO_DONOR
-        breeder = Breeder(template.hole_grammars, self.probe, donors, new_stream(*self.seed), scratch)
+        breeder = Breeder(template.hole_grammars, self.probe, donors, new_stream(*self.seed), fit.scratch)
         walkers, archive, guests = map(copy_records, (self.walkers, self.archive, self.guests))
         colony = Colony(walkers, archive, guests, np.zeros(1, DESK))
         colony.desk["least_price"] = self.least_price
@@ -87,7 +86,7 @@ class LawExplorer:
     def clear(self) -> None:
         self.archive = np.zeros(self.largest + 1, LAW)
         self.archive["nats"] = np.inf
-        self.lanes = [np.zeros(1, WALKER) for _ in range(LANES)]
+        self.lanes = Lanes(WALKER)
 
     @property
     def has_law(self) -> bool:
@@ -119,15 +118,16 @@ class LawExplorer:
         picks = np.unique(np.linspace(len(sizes) // 4, len(sizes) - 1, most if len(sizes) else 0).astype(int))
         return [to_draft(self.archive[sizes[pick]], self.sampled) for pick in picks]
 
-    def job(self, seed: tuple[int, ...], work: int) -> tuple[int, LawJob]:
-        lane, guests = self.jobs % LANES, to_laws(self.guests, self.sampled, self.pool.first_precisions)
+    def job(self, seed: tuple[int, ...], work: int) -> LawJob:
+        guests = to_laws(self.guests, self.sampled, self.pool.first_precisions)
         self.jobs, self.guests = self.jobs + 1, []
         least_price = 0.7 * max(self.share_sampled, 0.1)
         shared = (self.pool, self.family.choices(), self.outlook, self.template, self.probe)
-        return lane, LawJob(*shared, self.lanes[lane], self.archive, guests, least_price, seed, work)
+        return LawJob(*shared, self.lanes.take(), self.archive, guests, least_price, seed, work)
 
-    def absorb(self, lane: int, outcome: LawOutcome) -> None:
-        self.lanes[lane], self.spent = outcome.walkers, self.spent + outcome.spent
+    def absorb(self, outcome: LawOutcome) -> None:
+        self.lanes.put_back(outcome.walkers)
+        self.spent += outcome.spent
         self.archive = merge_records(self.archive, outcome.archive, "nats")
         nats = float(self.best["nats"] + self.pool.unit_nats.sum())
         if nats < self.best_nats - 0.5:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symtask.algorithms.cooperative.explorer import LANES
 from symtask.algorithms.cooperative.fragment import LONGEST
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.task_search import TaskSearch
@@ -83,8 +82,8 @@ class LawSearch:
         """Whether an exact law has made the tasks' own searches pointless."""
         return not self.active and self.root.is_exact and len(self.root.sampled) == len(self.root.members)
 
-    def next_explorer(self, work: int, taken: Sequence[object]) -> LawExplorer | None:
-        ready = [each for each in self.explorers if taken.count(each) < LANES and not self.is_done(each)]
+    def next_explorer(self, work: int, most_at_once: int) -> LawExplorer | None:
+        ready = [each for each in self.explorers if each.lanes.out < most_at_once and not self.is_done(each)]
         if not ready:
             return None
         explorer = min(ready, key=lambda each: each.debt)

@@ -1,7 +1,6 @@
 """The error of a tree, or of each of its subtrees, on one task's rows."""
 
 import math
-import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from symtask.algorithms.papers.trees import copy_nodes, relabel
 from symtask.arrays import Floats, Records
-from symtask.expressions.evaluator import BLOCK, Scratch, new_scratch, sweep
+from symtask.expressions.evaluator import BLOCK, Scratch, sweep, thread_scratch
 from symtask.expressions.lanes import (
     VECTOR_BYTES,
     absolute,
@@ -44,16 +43,6 @@ class Scorer(NamedTuple):
     errors: Floats  # of the subtree under each node of the tree scored last
 
 
-_threads = threading.local()
-
-
-def _scratch(longest: int) -> Scratch:
-    """Clearing megabytes would take as long as a whole run at Dulava's budget, so a thread keeps its own."""
-    if not hasattr(_threads, "scratch") or len(_threads.scratch.places) < longest:
-        _threads.scratch = new_scratch(longest)
-    return _threads.scratch
-
-
 def _fill(block: Floats, dataset: Dataset, loss: int) -> float:
     """Write one table, and return what turns its sum over rows into a mean in the target's units."""
     rows = dataset.rows
@@ -80,7 +69,7 @@ def new_scorer(datasets: Sequence[Dataset], regression_loss: int, longest: int) 
         start += lines * rows
     widest = max(len(dataset.inputs) for dataset in datasets)
     buffers = np.empty(longest, NODE), aligned(BLOCK), np.empty(longest)
-    return Scorer(tables, cells, widest, _scratch(longest), *buffers)
+    return Scorer(tables, cells, widest, thread_scratch(longest), *buffers)
 
 
 @inlined
