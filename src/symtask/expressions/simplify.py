@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from symtask.expressions.normal_form import SAME, Base, Function, Normaliser, OutOfRange, Product, Sum, add
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, OPERATORS, POW, SQRT, SQUARE, SUB
-from symtask.expressions.tree import Call, Expr, Number, Symbol, call, size
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call, chain_operands, size
 
 Term = tuple[Product, float]
-LONGEST_REPEATED_PRODUCT = 8
+LONGEST_REPEATED_PRODUCT, MOST_EXPANDED_TERMS = 8, 12
 
 
 def simplify(expr: Expr, positive: Set[str] = frozenset(), operators: Iterable[int] = OPERATORS) -> Expr:
@@ -24,6 +24,21 @@ def simplify(expr: Expr, positive: Set[str] = frozenset(), operators: Iterable[i
         return _Writer(rules, {}).sum(rules.convert(expr))
     except OutOfRange:
         return expr
+
+
+def expanded(expr: Expr) -> Expr:
+    """With products of sums multiplied out, where that gives few terms. Some of those may then cancel."""
+    if not isinstance(expr, Call):
+        return expr
+    args = tuple(map(expanded, expr.args))
+    if expr.op not in (MUL, DIV):
+        return Call(expr.op, args)
+    firsts = chain_operands(args[0], ADD, SUB)
+    seconds = chain_operands(args[1], ADD, SUB) if expr.op == MUL else [(args[1], True)]
+    if len(firsts) * len(seconds) > MOST_EXPANDED_TERMS:
+        return Call(expr.op, args)
+    products = [(call(expr.op, a, b), plus == also_plus) for a, plus in firsts for b, also_plus in seconds]
+    return _join(ADD, [product if plus else call(NEG, product) for product, plus in products])
 
 
 def _join(op: int, parts: Sequence[Expr]) -> Expr:

@@ -40,7 +40,7 @@ def _guard(features: Features, surrogate: Surrogate, inspector: Inspector | None
     if inspector:
         box = features.of(inspector.box)
         transform = TRANSFORMS[view.kind]
-        if inspector.directions and view.kind != PRODUCT and not view.divisor and not transform.inverse:
+        if inspector.directions and view.kind != PRODUCT and not view.given and not transform.inverse:
             ends = inspector.steps(BLOCK // 2)
             steps = features.of(
                 np.hstack(ends if surrogate.unit * (transform.power or 1) > 0 else ends[::-1])
@@ -67,6 +67,7 @@ class Explorer:
         self.archive["error"][1], self.archive["nats"][1] = left, FACTOR_NATS * len(surrogate.logged)
         self.archive["cost"] = self.rows / 2 * np.log(self.archive["error"]) + self.archive["nats"]
         self.lanes = Lanes(WALKER)
+        self.spent = 0
         self.debt = 0.0  # work done, over the share that it was due
         self.nats = math.inf  # roughly, of the best model as a formula for y
         self.unexplained = 1.0
@@ -80,7 +81,7 @@ class Explorer:
         factor_share = 0.75 if self.view.kind == PRODUCT else 0.0
         if self.view.wide:
             return Temperament(least, most, 0.1, factor_share, ambition=1.0, patience=150)
-        return Temperament(least, most, 0.5, factor_share, ambition=0.15, patience=70)
+        return Temperament(least, most, 0.5, factor_share, ambition=0.15, patience=60)
 
     def job(self, source: int, grammar: Records, parcel: Parcel, seed: tuple[int, ...], work: int) -> TermJob:
         """`source` is the place of the task's dataset."""
@@ -100,6 +101,7 @@ class Explorer:
 
     def absorb(self, outcome: Outcome) -> None:
         self.lanes.put_back(outcome.walkers)
+        self.spent += outcome.spent
         self.archive = merge_records(self.archive, outcome.archive, "cost")
 
     def front(self, gain: float = 0.0) -> Integers:
@@ -136,7 +138,7 @@ class Explorer:
 
     @property
     def lifting_size(self) -> int:
-        return (self.view.kind != PLAIN) + (0 if self.view.divisor is None else size(self.view.divisor) // 2)
+        return (self.view.kind != PLAIN) + sum(size(part) // 2 for part in self.view.given)
 
     @np.errstate(all="ignore")
     def misses(self, expr: Expr) -> tuple[Floats, float]:

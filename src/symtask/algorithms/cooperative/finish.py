@@ -9,8 +9,8 @@ from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
 from symtask.expressions.postfix import encode
-from symtask.expressions.simplify import simplify
-from symtask.expressions.tree import Expr, size, substitute, symbols
+from symtask.expressions.simplify import expanded, simplify
+from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
 from symtask.fitting.constraints import Inspector
 from symtask.fitting.description import structure_nats
 from symtask.fitting.problem import Fitted, Problem, free_slots
@@ -61,9 +61,10 @@ class Finisher:
         if fitted.error > 1e-12 * problem.count:
             return None
         fitted = snap(problem, fitted, self.tidy, rounds=12)
-        written_out = self.written_out(fitted)
-        if written_out and problem.is_exact(written_out) and written_out.size < self.printed_size(fitted) - 3:
-            fitted = written_out
+        for rewrite in (self.written_out, self.respelled):
+            other = rewrite(fitted)
+            if other and problem.is_exact(other) and self.printed_size(other) < self.printed_size(fitted):
+                fitted = other
         if problem.is_exact(fitted) and self.is_allowed(fitted):
             return fitted if self.objective.whole_problem is problem else self.on_all(fitted)
         return None
@@ -83,6 +84,17 @@ class Finisher:
         parts = {name: part for name, part in self.features.parts.items() if name in symbols(fitted.expr)}
         is_known = all(name in self.features.names for part in parts.values() for name in symbols(part))
         return self.quick_fit(substitute(fitted.expr, parts)) if parts and is_known else None
+
+    def respelled(self, fitted: Fitted) -> Fitted | None:
+        """The formula multiplied out and simplified anew, with an input and its twin as one."""
+        features, used = self.features, symbols(fitted.expr)
+        pairs = zip(features.names, features.inputs, strict=True)
+        twins = {
+            name: features.in_user_names(Symbol(name)) for name, source in pairs if name != source in used
+        }
+        expr = self.tidy(expanded(substitute(fitted.expr, twins)))
+        other = self.quick_fit(expr) if expr != fitted.expr and size(expr) <= fitted.size + 4 else None
+        return snap(self.objective.tidy_problem, other, self.tidy, rounds=4) if other else None
 
     def nats_alone(self, fitted: Fitted) -> float:
         """With the full price of any borrowed part, as when the formula is set against a law."""
@@ -116,6 +128,8 @@ class Finisher:
         rivals = [fitted for fitted in fits if len(fitted.code) > 1 and within_reach(fitted, fits[0].nats)]
         rivals.sort(key=nats_if_snapped)
         snapped = [snap(problem, fitted, self.tidy, rounds=6) for fitted in rivals[: 2 + len(drafts) // 10]]
+        if snapped and (other := self.respelled(min(snapped, key=lambda fitted: fitted.nats))):
+            snapped.append(other)
         return [fitted for fitted in fits + snapped if self.is_allowed(fitted)]
 
     def as_constrained(self, fitted: Fitted, problem: Problem | None = None) -> Fitted | None:

@@ -6,23 +6,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from symtask.algorithms.cooperative.features import Features
-from symtask.algorithms.cooperative.parts import parts_of
+from symtask.algorithms.cooperative.parts import has_odd_number, parts_of
 from symtask.algorithms.cooperative.transfer import Exchange, match_inputs
 from symtask.arrays import Floats
 from symtask.expressions.intervals import enclose
+from symtask.expressions.operators import NEG
 from symtask.expressions.postfix import encode
-from symtask.expressions.tree import Expr, Symbol, substitute, symbols
+from symtask.expressions.tree import Expr, Symbol, call, size, substitute, symbols
 from symtask.fitting.description import stretched
 from symtask.fitting.problem import Fitted
 from symtask.fitting.rounding import round_constants
 
 MOST_PARTS, DONORS_FOR_PARTS, PART_CREDIT = 5, 3, 1.0
 # A task first borrows parts after this much work, since an easy one is done by then.
-FIRST_LOAN, LONGEST_WAIT = float(__import__("os").environ.get("FL", 24e6)), 1_000_000_000
+FIRST_LOAN, LONGEST_WAIT = 80_000_000, 1_000_000_000
 # A part that did not help is tried again when the task has worked this many times as long, and only so often.
 RETRY_GROWTH, MOST_TRIALS = 5, 2
 # A formula that leaves more than this share of its error has no parts worth lending.
 NOISIEST_DONOR = 0.02
+# A formula with more constants may be a mere approximation, and lends only parts that have none.
+FEW_CONSTANTS = 3
 
 
 def _novel(features: Features, part: Expr, known: Floats) -> Floats | None:
@@ -60,7 +63,10 @@ class Library:
         if donor not in self.shelves or self.shelves[donor][0] is not fitted:
             # Rounded as the donor will print it, a part can be shown once for both.
             plain = round_constants(task.objective.tidy_problem, fitted)
-            self.shelves[donor] = fitted, parts_of(task.features.in_user_names(plain.expr))
+            parts = parts_of(task.features.in_user_names(plain.expr))
+            parts = [min(part, task.finisher.tidy(call(NEG, part)), key=size) for part in parts]
+            is_trusted = task.exact or len(fitted.slots) <= FEW_CONSTANTS
+            self.shelves[donor] = fitted, [part for part in parts if is_trusted or not has_odd_number(part)]
         return self.shelves[donor][1]
 
     def offers(self, receiver: int, rng: np.random.Generator) -> Iterator[tuple[Expr, int]]:
@@ -102,7 +108,7 @@ class Library:
 
     def next_parts(self, receiver: int, rng: np.random.Generator, counts_as_trial: bool) -> list[Expr]:
         task = self.tasks[receiver]
-        features, parts, rows = task.features, self.in_use(receiver), len(task.working.target)
+        features, parts, rows = task.features, self.in_use(receiver), len(task.portfolio.working.target)
         sampled = features.columns[:, features.order[:rows]]
         known = np.vstack(
             [features.base.sample(rows)[:, :rows], *(features.value_of(part, sampled) for part in parts)]

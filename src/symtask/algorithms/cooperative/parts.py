@@ -7,7 +7,16 @@ from dataclasses import replace
 from symtask.algorithms.protocol import Front
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB
 from symtask.expressions.program import Program
-from symtask.expressions.tree import Call, Expr, Number, Symbol, postorder, size, symbols
+from symtask.expressions.tree import (
+    Call,
+    Expr,
+    Number,
+    Symbol,
+    call,
+    postorder,
+    size,
+    symbols,
+)
 from symtask.fitting.estimate import fresh_names
 
 LEAST_PART, LARGEST_PART = 4, 24
@@ -15,20 +24,27 @@ LEAST_NAMED = 6
 _PRODUCTS = (MUL, DIV, NEG, SQUARE, SQRT, POW)
 
 
-def bare(expr: Expr) -> Expr:
-    """Without a coefficient or a sign in front, which whoever borrows it will fit anyway."""
+def factored(expr: Expr) -> tuple[float, Expr]:
+    """The coefficient or sign in front, and the rest."""
     if isinstance(expr, Call) and expr.op == NEG:
-        return bare(expr.args[0])
+        factor, rest = factored(expr.args[0])
+        return -factor, rest
     if isinstance(expr, Call) and expr.op in (MUL, DIV):
         first, second = expr.args
+        if isinstance(first, Number) and expr.op == DIV:
+            return first.value, call(DIV, Number(1.0), second)
         if isinstance(first, Number):
-            return bare(second)
-        return (
-            Call(expr.op, (bare(first), second))
-            if isinstance(first, Call) and first.op in (MUL, NEG)
-            else expr
-        )
-    return expr
+            factor, rest = factored(second)
+            return first.value * factor, rest
+        if isinstance(first, Call) and first.op in (MUL, NEG):
+            factor, rest = factored(first)
+            return factor, call(expr.op, rest, second)
+    return 1.0, expr
+
+
+def bare(expr: Expr) -> Expr:
+    """Without what whoever borrows it will fit anyway."""
+    return factored(expr)[1]
 
 
 def _pieces(expr: Expr, above: int | None) -> Iterator[Expr]:
@@ -51,6 +67,12 @@ def parts_of(formula: Expr) -> list[Expr]:
         piece for piece in dict.fromkeys(_pieces(formula, None)) if LEAST_PART <= size(piece) <= LARGEST_PART
     ]
     return sorted(pieces, key=lambda piece: (is_product(piece), piece == bare(formula)))
+
+
+def has_odd_number(expr: Expr) -> bool:
+    return any(
+        isinstance(node, Number) and (node.value % 0.5 or abs(node.value) > 4) for node in postorder(expr)
+    )
 
 
 def _replaced(expr: Expr, part: Expr, name: Symbol) -> Expr:

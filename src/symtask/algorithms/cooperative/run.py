@@ -112,11 +112,11 @@ class CooperativeRun:
         # Work goes to the tasks that still improve.
         staleness = (task.spent - task.improved_at) / (task.spent + 1)
         task.debt += (work + JOB_OVERHEAD) * (0.5 + staleness) / share
-        explorer = task.next_explorer(work)
+        explorer = task.portfolio.next_explorer(work, task.spent)
         if not explorer:
             return []
         parcel = self.team.exchange.pack(number, explorer, rng)
-        job = explorer.job(task.source, task.grammar, parcel, self.job_seed(), work)
+        job = explorer.job(task.source, task.portfolio.grammar, parcel, self.job_seed(), work)
         self.tickets.append(TermTicket(number, explorer, parcel))
         return [job]
 

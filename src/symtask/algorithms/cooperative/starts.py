@@ -7,11 +7,15 @@ from itertools import combinations_with_replacement, groupby
 import numpy as np
 
 from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.cooperative.fragment import FRESH
 from symtask.algorithms.cooperative.model import MOST_TERMS, to_models
 from symtask.algorithms.cooperative.objective import Working
+from symtask.algorithms.cooperative.parts import bare
 from symtask.arrays import Floats, Records
 from symtask.expressions.operators import ADD, MUL, SQUARE, SUB, VARIABLE
-from symtask.expressions.postfix import FIXED, NODE
+from symtask.expressions.postfix import FIXED, NODE, encode
+from symtask.expressions.tree import Expr, Number, Symbol, call, chain_operands, substitute, symbols
+from symtask.fitting.problem import free_slots
 from symtask.fitting.rounding import Posterior
 
 COUNTS = (2, 3, 4, 6, 9, 13, 18, MOST_TERMS)
@@ -20,6 +24,21 @@ MOST_INPUTS = 200
 MOST_MONOMIALS, HIGHEST_DEGREE, SPARE_ROWS = 60, 9, 5
 # A monomial stays if the squared error would grow by this many noise variances without it.
 LEAST_WORTH = 10.0
+
+
+def guessed_models(features: Features, guesses: Sequence[Expr]) -> Records:
+    unscaled = {
+        name: call(MUL, Symbol(name), Number(scale))
+        for name, scale in zip(features.names, features.scales.tolist(), strict=True)
+        if scale != 1
+    }
+    sums = []
+    for guess in guesses:
+        terms = [bare(part) for part, _ in chain_operands(guess, ADD, SUB) if symbols(part)]
+        sums.append([encode(substitute(term, unscaled), features.names) for term in terms])
+        for code in sums[-1]:
+            code["index"][free_slots(code)] = FRESH
+    return to_models(sums)
 
 
 def starting_models(features: Features, working: Working, operators: Sequence[int]) -> Records:

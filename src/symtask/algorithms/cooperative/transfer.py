@@ -10,7 +10,8 @@ from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import LONGEST, NO_DONOR, to_fragments
 from symtask.algorithms.cooperative.jobs import Outcome, Parcel, copy_records
 from symtask.algorithms.cooperative.model import MODEL, terms_of
-from symtask.algorithms.cooperative.task_search import EARLY_VIEWS, TaskSearch
+from symtask.algorithms.cooperative.portfolio import SUMS
+from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.arrays import Integers, Records
 from symtask.expressions.operators import ABS, LOG, VARIABLE
 
@@ -66,17 +67,20 @@ class Exchange:
         drawn = self.draw_donors(receiver, max(DONORS_PER_JOB, MOST_PEERS), rng)
         donors = drawn[:DONORS_PER_JOB]
         sibling = task.explorers[rng.integers(len(task.explorers))]
-        sources = [(NO_DONOR, _pieces(other)) for other in (task.leader, sibling) if other is not explorer]
+        sources = [
+            (NO_DONOR, _pieces(other)) for other in (task.portfolio.leader, sibling) if other is not explorer
+        ]
         guests: list[Records] = []
         for number, donor in enumerate(donors):
             matching = match_inputs(self.tasks[donor].features, task.features)
             sources.append(
-                (number, [_relabel(code.copy(), matching) for code in _pieces(self.tasks[donor].leader)])
+                (
+                    number,
+                    [_relabel(code.copy(), matching) for code in _pieces(self.tasks[donor].portfolio.leader)],
+                )
             )
             guests += self.guests_from(donor, receiver, explorer, number)
-        peers = [
-            peer for peer in drawn if self.shares_rows(receiver, peer) and explorer.view == EARLY_VIEWS[0]
-        ]
+        peers = [peer for peer in drawn if self.shares_rows(receiver, peer) and explorer.view == SUMS]
         for sender, code in self.mail[receiver].items():
             sources.append((len(donors), [code]))
             donors.append(sender)
@@ -92,7 +96,11 @@ class Exchange:
             to_fragments([code for code, _ in gifts], [number for _, number in gifts]),
             donors,
             peers,
-            [residual for peer in peers if (residual := self.tasks[peer].leader.residual) is not None],
+            [
+                residual
+                for peer in peers
+                if (residual := self.tasks[peer].portfolio.leader.residual) is not None
+            ],
         )
 
     def guests_from(self, donor: int, receiver: int, explorer: Explorer, number: int) -> Iterator[Records]:
@@ -112,8 +120,8 @@ class Exchange:
         return (
             ours.features.base is theirs.features.base
             and theirs.active
-            and theirs.leader.residual is not None
-            and np.array_equal(ours.working.weights, theirs.working.weights)
+            and theirs.portfolio.leader.residual is not None
+            and np.array_equal(ours.portfolio.working.weights, theirs.portfolio.working.weights)
         )
 
     def still_helps(self, donor: int) -> bool:

@@ -3,9 +3,8 @@
 A view only proposes: its sums are lifted back to formulas for y, then refitted and ranked there.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,19 @@ from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.model import MOST_FREE, terms_of
 from symtask.algorithms.cooperative.objective import NARROW, WIDE, Working
 from symtask.arrays import Floats, Integers, Record
-from symtask.expressions.operators import ABS, ACOS, ADD, ASIN, DIV, EXP, LOG, MUL, NEG, POW, SQRT, VARIABLE
+from symtask.expressions.operators import (
+    ABS,
+    ACOS,
+    ADD,
+    ASIN,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    NEG,
+    POW,
+    SQRT,
+)
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Number, Symbol, call
 from symtask.fitting.problem import values_of
@@ -44,11 +55,16 @@ TRANSFORMS = {
 
 
 class View(NamedTuple):
-    """A transform of y/divisor."""
+    """A transform of (y - known)/divisor."""
 
     kind: str
     wide: bool
     divisor: Expr | None = None
+    known: Expr | None = None
+
+    @property
+    def given(self) -> list[Expr]:
+        return [part for part in (self.divisor, self.known) if part is not None]
 
 
 @dataclass(frozen=True)
@@ -90,6 +106,7 @@ def _transformed(kind: str, ratio: Floats) -> tuple[Floats, Floats] | None:
 def build(features: Features, working: Working, view: View) -> Surrogate | None:
     y, importance = (part[: WIDE if view.wide else NARROW] for part in (working.target, working.weights))
     rows = len(y)
+    y = y if view.known is None else y - values_on(features, view.known, rows)
     divisor = np.ones(rows) if view.divisor is None else values_on(features, view.divisor, rows)
     unit = 1.0
     if not TRANSFORMS[view.kind].inverse:
@@ -99,7 +116,9 @@ def build(features: Features, working: Working, view: View) -> Surrogate | None:
     target, slope = transformed
     largest = np.max(np.abs(y)) or 1.0
     relative = np.abs(y) / largest
-    floor = max(np.median(relative[relative > 0]), NOISE_FLOOR * working.noise / largest)
+    floor = max(
+        np.median(relative[relative > 0]) if relative.any() else 1.0, NOISE_FLOOR * working.noise / largest
+    )
     tolerance = 1.0 if view.wide else np.hypot(relative, floor)
     weights = np.sqrt(importance) * np.abs(divisor / slope) / tolerance
     usable = np.isfinite(target * weights) & (weights > 0)
@@ -140,11 +159,7 @@ def build(features: Features, working: Working, view: View) -> Surrogate | None:
     )
 
 
-def _times(factors: Sequence[Expr]) -> Expr:
-    return reduce(lambda a, b: call(MUL, a, b), factors)
-
-
-def _power(features: Features, base: Expr, exponent: float, rows: int) -> Expr:
+def power_of(features: Features, base: Expr, exponent: float, rows: int) -> Expr:
     """What exp(exponent*log(abs(base))) stands for, as nearly as can be said without abs."""
     if isinstance(base, Symbol):
         values = features.box[features.names.index(base.name)]
@@ -182,22 +197,11 @@ def lift(features: Features, surrogate: Surrogate, model: Record) -> Expr:
         total = call(transform.inverse, total)
     elif transform.power != 1:
         total = call(POW, total, Number(1 / transform.power)) if transform.power else call(EXP, total)
-    factors = [total, *(_power(features, base, e, rows) for base, e in powers)]
-    expr = _times(factors + ([] if view.divisor is None else [view.divisor]))
+    factors = [total, *(power_of(features, base, e, rows) for base, e in powers)]
+    expr = reduce(partial(call, MUL), factors + ([] if view.divisor is None else [view.divisor]))
     unit = surrogate.unit
     if view.kind == PRODUCT:  # logs of absolute values do not know the sign
         agreement = np.sign(values_on(features, expr, rows)) * surrogate.signs
         unit = float(np.copysign(unit, np.nansum(agreement)))
-    return call(MUL, Number(unit), expr)
-
-
-def separable_part(features: Features, surrogate: Surrogate, model: Record) -> Expr | None:
-    """The product of the inputs that a product view's model uses only as plain powers."""
-    nodes = model["nodes"][: model["length"]]
-    used = set(nodes["index"][nodes["op"] == VARIABLE].tolist())
-    factors = []
-    for j, exponent in zip(surrogate.logged.tolist(), coefficients_of(surrogate, model)[0][1:], strict=True):
-        plain = round(2 * exponent) / 2
-        if plain and abs(exponent - plain) < (0.004 if j in used else 0.03):
-            factors.append(_power(features, features.symbols[j], plain, len(surrogate.weights)))
-    return _times(factors) if factors else None
+    expr = call(MUL, Number(unit), expr)
+    return expr if view.known is None else call(ADD, expr, view.known)
