@@ -32,15 +32,17 @@ def problems():
 
     many = [task(k) for k in range(12)]
     return {
-        "1 task": (many[:1], {"effort": 2}),
-        "12 tasks": (many, {"effort": 0.18}),
+        "1 task": (many[:1], {"effort": 1}),
+        "12 tasks": (many, {"effort": 1}),
+        "1 task, long": (many[:1], {"effort": 8}),
+        "12 tasks, long": (many, {"effort": 4}),
         "12 tasks, GP": (many, {"algorithm": SingleObjective(budget=170_000)}),
     }
 
 
 @contextmanager
 def timed_steps(kind):
-    """Seconds in the steps that only the coordinator can take, and the numbers of epochs and jobs."""
+    """Seconds in the steps that the workers must wait for, and the numbers of epochs and jobs."""
     totals = Counter()
 
     def timed(name):

@@ -50,7 +50,7 @@ def test_outcomes_arrive_in_the_order_of_the_plan():
     last_is_done = threading.Event()
     jobs = [lambda _: last_is_done.wait(30) and "first", lambda _: last_is_done.set() or "last"]
     with thread_workers(2, [], lambda: False) as work:
-        assert work(jobs) == ["first", "last"]
+        assert work(jobs, lambda: None) == ["first", "last"]
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from symtask.arrays import Floats
 from symtask.expressions.program import Program
@@ -79,7 +79,15 @@ class Run(Protocol):
         """What `finish` would take now, in the units of `progress`, so that a time limit can cover it."""
 
     def finish(self) -> Findings:
-        """The best formulas so far. It leaves the state as it is, so the run can go on."""
+        """The best formulas so far. Any checkpoint has been saved by then."""
+
+
+@runtime_checkable
+class Overlapping(Protocol):
+    """A run that has work of its own to do while its jobs run."""
+
+    def meanwhile(self) -> None:
+        """It is called between `plan` and `merge`, and must change nothing that the jobs read."""
 
 
 class Algorithm(Protocol):

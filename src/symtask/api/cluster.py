@@ -91,12 +91,13 @@ class ClusterWorkers:
         self.client, self.name, self.snapshots, self.give_up = client, name, snapshots, give_up
         self.threads, self.counted_at = 0, clock()
 
-    def __call__(self, jobs: Sequence[Job]) -> list[Any] | None:
+    def __call__(self, jobs: Sequence[Job], meanwhile: Callable[[], None]) -> list[Any] | None:
         if not self.threads or clock() > self.counted_at + CENSUS_SECONDS:
             self.threads, self.counted_at = sum(self.client.nthreads().values()), clock()
         count = min(self.threads or len(jobs), len(jobs))
         batches = [self.snapshots.write(jobs[first::count]) for first in range(count)]
         futures = self.client.map(_run_jobs, batches, name=self.name, pure=False)
+        meanwhile()
         while not all(map(_ends_soon, futures)):
             if self.give_up():
                 self.client.cancel(futures)

@@ -58,7 +58,8 @@ class _SymbolicEstimator(BaseEstimator, Options):
             del self.feature_names_in_
 
     def _table(self, X: Any) -> Table:
-        check_is_fitted(self)
+        if not hasattr(self, "result_"):  # the check takes longer than predicting a row
+            check_is_fitted(self)
         return as_table(X if has_names(X) else validate_data(self, X, reset=False, **_AS_GIVEN))
 
     def _outputs(self, X: Any) -> list[tuple[Formula, Floats]]:

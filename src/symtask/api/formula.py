@@ -72,7 +72,9 @@ class Formula:
 
     def outputs(self, X: Any) -> Floats:
         """The values of the text, as (outputs, rows)."""
-        return blank_undefined(self.program.evaluate(self.encoding.values(as_table(X), self.program.inputs)))
+        table = as_table(X)
+        lines = list(self.encoding.lines(table, self.program.inputs))
+        return blank_undefined(self.program.evaluate_lines(lines, table.rows))
 
     def predictions(self, outputs: Floats) -> Any:
         return class_labels(self.link, outputs, self.classes) if self.classes else outputs[0]
@@ -153,7 +155,10 @@ def intervals(example: Formula, routes: Sequence[Route], table: Table, level: fl
 
 
 def indexed_like(X: Any, table: pd.DataFrame) -> pd.DataFrame:
-    return table.set_axis(X.index) if isinstance(X, pd.DataFrame | pd.Series) else table
+    """The table, which must be a new one, gets X's index."""
+    if isinstance(X, pd.DataFrame | pd.Series):
+        table.index = X.index
+    return table
 
 
 def blank_undefined(outputs: Floats) -> Floats:

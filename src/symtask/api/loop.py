@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from symtask.algorithms.protocol import Findings, Run
+from symtask.algorithms.protocol import Findings, Overlapping, Run
 from symtask.api.checkpoint import Checkpoint
 from symtask.api.options import Plan
 from symtask.api.workers import Workers, thread_workers
@@ -103,11 +103,13 @@ def run_epochs(
         return run.finish()
     budget = _Budget(plan, deadline, run.progress())
 
+    meanwhile = run.meanwhile if isinstance(run, Overlapping) else lambda: None
+
     def give_up() -> bool:
         return stop.requested or (budget.epochs > 0 and clock() > budget.deadline)
 
     with _workers(plan, datasets, give_up) as work, _progress_bar(plan.verbose) as show:
-        while (jobs := run.plan()) and (outcomes := work(jobs)) is not None:
+        while (jobs := run.plan()) and (outcomes := work(jobs, meanwhile)) is not None:
             run.merge(outcomes)
             stop.anything_to_keep = True
             saving = checkpoint.seconds_to_save if checkpoint else 0.0

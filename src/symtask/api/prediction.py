@@ -85,6 +85,8 @@ class Predictor:
                 yield Route(formula, rows[complete][part], ranges, dict(zip(names, values, strict=True)))
 
     def outputs(self, table: Table) -> Floats:
+        if not self.models[0].group:
+            return self.example.outputs(table)
         return routed_outputs(self.example, self.routes(table), table)
 
     def predict(self, table: Table) -> Any:

@@ -16,7 +16,7 @@ PATIENCE_SECONDS = 0.2
 class Workers(Protocol):
     threads: int
 
-    def __call__(self, jobs: Sequence[Job]) -> list[Any] | None:
+    def __call__(self, jobs: Sequence[Job], meanwhile: Callable[[], None]) -> list[Any] | None:
         """The outcomes in the order of the jobs, or None if the epoch was abandoned."""
 
 
@@ -25,10 +25,12 @@ class ThreadWorkers:
         self.threads, self.datasets, self.give_up = threads, datasets, give_up
         self.pool = ThreadPoolExecutor(threads, "symtask")  # starts no thread until it is given a job
 
-    def __call__(self, jobs: Sequence[Job]) -> list[Any] | None:
+    def __call__(self, jobs: Sequence[Job], meanwhile: Callable[[], None]) -> list[Any] | None:
         each = map if min(self.threads, len(jobs)) == 1 else self.pool.map
         began, outcomes = clock(), []
-        for outcome in each(lambda job: job(self.datasets), jobs):
+        coming = each(lambda job: job(self.datasets), jobs)
+        meanwhile()
+        for outcome in coming:
             outcomes.append(outcome)
             if len(outcomes) < len(jobs) and clock() > began + PATIENCE_SECONDS and self.give_up():
                 return None

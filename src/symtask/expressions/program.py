@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,18 +42,22 @@ class Program:
 
     def evaluate(self, columns: Floats) -> Floats:
         """From (inputs, rows), in the order of `inputs`, to (outputs, rows)."""
+        return self.evaluate_lines(list(columns), columns.shape[1])
+
+    def evaluate_lines(self, lines: Sequence[Floats], rows: int) -> Floats:
         # Importing the evaluator loads machine code, which printing a model does not need.
         from symtask.expressions.evaluator import evaluate, thread_scratch
         from symtask.expressions.lanes import aligned, padded
 
-        count, rows = columns.shape
+        count = len(lines)
         scratch = thread_scratch(max(map(len, self._codes)))
         out = np.empty((len(self.outputs), rows))
         sheet = aligned((count + len(self._codes), padded(min(rows, CHUNK_ROWS))))
         for start in range(0, rows, CHUNK_ROWS):
             length = min(CHUNK_ROWS, rows - start)
-            sheet[:count, :length] = columns[:, start : start + length]
-            for line, code in enumerate(self._codes, count):
-                evaluate(code, sheet, scratch, sheet[line])
+            for copy, line in zip(sheet, lines, strict=False):
+                copy[:length] = line[start : start + length]
+            for place, code in enumerate(self._codes, count):
+                evaluate(code, sheet, scratch, sheet[place])
             out[:, start : start + length] = sheet[len(sheet) - len(out) :, :length]
         return out

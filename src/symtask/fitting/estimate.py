@@ -11,7 +11,7 @@ import numpy as np
 
 from symtask.arrays import Floats
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
-from symtask.expressions.program import Program
+from symtask.expressions.program import CHUNK_ROWS, Program
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
 
 POPULATION_DRAWS, POPULATION_CHUNK = 2000, 256
@@ -105,15 +105,20 @@ class Estimate:
     @np.errstate(all="ignore")
     def interval(self, columns: Floats, level: float) -> Floats:
         """(2, rows): where a new observation falls with that chance. `columns` are `program.inputs`."""
+        method, chunk = (
+            (self._linearise, CHUNK_ROWS)
+            if self.between_degrees is None
+            else (self._simulate, POPULATION_CHUNK)
+        )
+        parts = (method(columns[:, i : i + chunk], level) for i in range(0, columns.shape[1], chunk))
+        return np.hstack([np.zeros((2, 0)), *parts])
+
+    def _linearise(self, columns: Floats, level: float) -> Floats:
         from scipy.special import stdtrit
 
-        if self.between_degrees is not None:
-            starts = range(0, columns.shape[1], POPULATION_CHUNK)
-            parts = (self._simulate(columns[:, i : i + POPULATION_CHUNK], level) for i in starts)
-            return np.hstack([np.zeros((2, 0)), *parts])
         centre, step = self.program.evaluate(columns)[0], 1e-3
         variance = self.noise.deviation(centre) ** 2
-        for axis in self._axes() if columns.shape[1] else ():
+        for axis in self._axes():
             # Along a direction that the data do not fix, only a small step stays where predictions are level.
             reach = np.abs(axis) / np.where(self.signs == 0, np.abs(self.values) + 1e-300, 1.0)
             length = min(step, 1e-6 / max(reach.max(), 1e-300)) if reach.max() > 1 else step

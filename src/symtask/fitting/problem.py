@@ -193,7 +193,10 @@ class Problem:
                 if misfit <= before or not before < math.inf:
                     break
             smoothing /= 3
-            if before - misfit < misfit * (0.02 if self.classifies else 0.002) / self.count and attempt > 1:
+            if (
+                before - misfit < misfit * max(0.02 / self.count, 1e-5) * (1 if self.classifies else 0.5)
+                and attempt > 1
+            ):
                 tries = attempt + 1
         if self.classifies:
             return misfit

@@ -91,6 +91,8 @@ def typed(name: str, cells: Cells, notation: Notation = _PYTHON) -> Cells:
 
 def numbers(name: str, cells: Cells) -> Floats:
     """Empty cells become NaN."""
+    if cells.dtype == np.float64:
+        return np.asarray(cells.values if isinstance(cells, pd.Series) else cells)
     cells = typed(name, cells.astype(object) if is_categorical(cells) else cells)
     if not holds_numbers(cells):
         first = int(np.argmax(pd.notna(cells)))

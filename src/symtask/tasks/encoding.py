@@ -1,6 +1,6 @@
 """How a table's columns become the numeric inputs of formulas, the same way in training and prediction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -73,20 +73,25 @@ class Encoding:
 
         return Encoding(self.header, tuple(map(moved, self.columns)))
 
-    def values(self, table: Table, names: Sequence[str]) -> Floats:
-        """The named inputs as (inputs, rows), with NaN for an empty cell or a level never seen."""
-        values = np.empty((len(names), table.rows))
+    def lines(self, table: Table, names: Sequence[str]) -> Iterator[Floats]:
+        """The named inputs, with NaN for an empty cell or a level never seen. A line may be the user's own."""
         positions: dict[str, Integers] = {}
-        for line, name in zip(values, names, strict=True):
+        for name in names:
             _, column, level = self.inputs[name]
             cells = self.cells(table, column.name)
             if level is None:
-                line[:] = _elapsed(column, column.unit, cells) if column.unit else numbers(name, cells)
+                yield _elapsed(column, column.unit, cells) if column.unit else numbers(name, cells)
                 continue
             if column.name not in positions:
                 positions[column.name] = positions_among(column.levels, column.name, cells)
             found = positions[column.name]
-            line[:] = np.where(found < 0, np.nan, found == column.levels.index(level))
+            yield np.where(found < 0, np.nan, found == column.levels.index(level))
+
+    def values(self, table: Table, names: Sequence[str]) -> Floats:
+        """A copy of those lines, as (inputs, rows)."""
+        values = np.empty((len(names), table.rows))
+        for copy, line in zip(values, self.lines(table, names), strict=True):
+            copy[:] = line
         return values
 
 

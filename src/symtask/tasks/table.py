@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -27,6 +27,25 @@ class Table:
         return Table({name: take(cells, rows) for name, cells in self.columns.items()}, len(rows), self.named)
 
 
+class _FrameColumns(Mapping[str, Cells]):
+    """Taking a column from a frame costs as much as predicting a row, so it waits until one is needed."""
+
+    def __init__(self, frame: pd.DataFrame, labels: Mapping[str, Any]) -> None:
+        self.frame, self.labels = frame, labels
+
+    def __getitem__(self, name: str) -> Cells:
+        return self.frame[self.labels[name]]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.labels
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.labels)
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+
 def take(cells: Cells, rows: Integers) -> Cells:
     return cells.iloc[rows] if isinstance(cells, pd.Series) else cells[rows]
 
@@ -43,7 +62,12 @@ def as_table(X: Any) -> Table:
         X = X.to_frame()
     if isinstance(X, pd.DataFrame):
         named = not X.columns.equals(pd.RangeIndex(X.shape[1])) if X.columns.dtype.kind == "i" else True
-        return _table(X.items(), len(X), named)
+        labels = X.columns.tolist()
+        by_name = _table(zip(labels, labels, strict=True), len(X), named).columns
+        is_plain = all(isinstance(label, str) for label in labels)
+        return (
+            Table(_FrameColumns(X, by_name), len(X), named) if is_plain else _table(X.items(), len(X), named)
+        )
     if has_names(X):
         columns = [(name, as_cells(X[name], f"Column {name!r}")) for name in getattr(X, "columns", X)]
         lengths = sorted({len(cells) for _, cells in columns}) or [0]

@@ -226,6 +226,7 @@ def screen(basis: Record, sample: Sample, population: Population, walker: Record
     levels, size = basis.free + base.count, term_size(code)
     novel = whole = weighted_column(basis, sample, code, column)
     charge(basis, code, levels + len(population.peers) + 3)
+    basis.scored += 1
     if not 1e-200 < whole < 1e200:
         return
     part = varying = 0.0

@@ -67,6 +67,7 @@ class Outcome(NamedTuple):
     credit: Floats
     for_peers: Records  # a FRAGMENT for each peer
     spent: int
+    scored: int
 
 
 class Lanes:
@@ -90,7 +91,8 @@ def _load_basis(surrogate: Surrogate, fastest_wave: float) -> Records:
     if not hasattr(_thread, "bases"):
         _thread.bases = aligned(1, BASIS)
     basis, (free, rows) = _thread.bases[0], surrogate.free.shape
-    basis["rows"], basis["free"], basis["spent"], basis["fastest_wave"] = padded(rows), free, 0, fastest_wave
+    basis["rows"], basis["free"], basis["fastest_wave"] = padded(rows), free, fastest_wave
+    basis["spent"] = basis["scored"] = 0
     for vector, values in (
         (basis["weights"], surrogate.weights),
         (basis["levels"][:free], surrogate.free),
@@ -142,8 +144,10 @@ class TermJob:
         sample = Sample(features.sample(len(self.surrogate.weights)), *self.guard, scratch)
         breeder = Breeder(copy_records(self.grammar), features.probe, donors, new_stream(*self.seed), scratch)
         anneal(bases, sample, breeder, population, self.work)
-        spent = int(bases["spent"][0])
-        return Outcome(population.walkers, population.archive, population.credit, peers["best"].copy(), spent)
+        counts = int(bases["spent"][0]), int(bases["scored"][0])
+        return Outcome(
+            population.walkers, population.archive, population.credit, peers["best"].copy(), *counts
+        )
 
 
 def merge_records(ours: Records, theirs: Records, field: str) -> Records:

@@ -53,6 +53,7 @@ BASIS = np.dtype(
         ("free", np.int64),
         ("failed", np.int64),  # the term at which `project` last gave up
         ("spent", np.int64),
+        ("scored", np.int64),  # terms
     ],
     align=True,
 )

@@ -1,7 +1,7 @@
 """The cooperative search's epochs: who gets work, and what comes of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ WORK_FOR_ONE_TASK, WORK_FOR_EACH_TASK = 3.5e9, 2e7
 LEAST_JOB_WORK, MOST_JOB_WORK, JOB_OVERHEAD = 2_500_000, 40_000_000, 1_500_000
 # A long run learns little from one epoch, so epochs grow with it, and can then keep many workers busy.
 EPOCH_SHARE, MOST_JOBS = 0.1, 64
+# With this many tasks, half of them search while the others are reviewed.
+LEAST_TASKS_FOR_SHIFTS = 4
 
 
 class TermTicket(NamedTuple):
@@ -62,6 +64,9 @@ class CooperativeRun:
         tasks = len(datasets)
         problems = len({dataset.family for dataset in datasets}) + max(len(self.team.tasks) - tasks, 0)
         self.budget = WORK_FOR_ONE_TASK * (problems * tasks) ** 0.25 + WORK_FOR_EACH_TASK * tasks
+        self.terms_scored = [0]  # by the end of each epoch
+        self.unreviewed: dict[int, list[Explorer]] = {}  # by task
+        self.in_shifts = False
         self.tickets: list[TermTicket | LawTicket] = []
         # A law gets its share from the start, while its tasks take their first turns, the sampled ones first.
         for search in self.team.laws:
@@ -78,8 +83,16 @@ class CooperativeRun:
     @np.errstate(all="ignore")
     def plan(self) -> list[Job]:
         team, rng = self.team, np.random.default_rng([self.seed, self.epoch])
-        tasks, laws = team.active_tasks(), [search for search in team.laws if search.active]
-        slots = self.jobs_per_epoch(len(tasks)) if tasks or laws else 0
+        if self.unreviewed.keys() >= set(team.active_tasks()):
+            self.meanwhile()
+        active, laws = team.active_tasks(), [search for search in team.laws if search.active]
+        tasks = [number for number in active if number not in self.unreviewed]
+        self.in_shifts = len(active) >= LEAST_TASKS_FOR_SHIFTS and not any(
+            search.is_leading for search in laws
+        )
+        if self.in_shifts:
+            tasks = sorted(tasks, key=lambda number: team.tasks[number].debt)[: (len(active) + 1) // 2]
+        slots = self.jobs_per_epoch(len(active)) if tasks or laws else 0
         self.tickets, jobs = [], []
         for _ in range(slots):
             number = min(tasks, key=lambda number: team.tasks[number].debt, default=None)
@@ -123,25 +136,35 @@ class CooperativeRun:
     @np.errstate(all="ignore")
     def merge(self, outcomes: Sequence[Any]) -> None:
         team = self.team
+        self.meanwhile()  # in case the caller has not
+        self.terms_scored.append(self.terms_scored[-1])
         for ticket, outcome in zip(self.tickets, outcomes, strict=True):
             ticket.explorer.absorb(outcome)
             self.spent += outcome.spent + JOB_OVERHEAD
             if isinstance(ticket, TermTicket):
                 team.exchange.settle(ticket.task, ticket.parcel, outcome)
                 team.tasks[ticket.task].spent += outcome.spent
-        reviewed: dict[int, list[Explorer]] = {}
+                self.terms_scored[-1] += outcome.scored
         for ticket in {ticket.explorer: ticket for ticket in self.tickets}.values():
             if isinstance(ticket, TermTicket):
-                reviewed.setdefault(ticket.task, []).append(ticket.explorer)
+                self.unreviewed.setdefault(ticket.task, []).append(ticket.explorer)
             else:
                 ticket.search.review(ticket.explorer)
-        for number, explorers in reviewed.items():
+        self.tickets = []
+        self.epoch += 1
+        if not self.in_shifts:
+            self.meanwhile()
+
+    @np.errstate(all="ignore")
+    def meanwhile(self) -> None:
+        """Review the tasks that had the last epoch's jobs. They have none of this one's."""
+        team = self.team
+        for number, explorers in self.unreviewed.items():
             team.tasks[number].review(explorers)
             law = team.law_of.get(team.tasks[number].source)
             if not (law and law.is_leading):
                 team.library.review(number, np.random.default_rng([self.seed, self.epoch, number]))
-        self.tickets = []
-        self.epoch += 1
+        self.unreviewed = {}
 
     def progress(self) -> float:
         return self.spent / self.budget
@@ -151,4 +174,5 @@ class CooperativeRun:
 
     @np.errstate(all="ignore")
     def finish(self) -> Findings:
-        return conclude(self.team, self.spent)
+        self.meanwhile()
+        return replace(conclude(self.team, self.spent), history={"terms_scored": self.terms_scored[1:]})

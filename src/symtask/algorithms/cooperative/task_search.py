@@ -18,9 +18,10 @@ from symtask.algorithms.cooperative.starts import guessed_models, starting_model
 from symtask.algorithms.cooperative.views import PLAIN, View
 from symtask.expressions.tree import Expr, symbols
 from symtask.fitting.constraints import Inspector
-from symtask.fitting.problem import Fitted
+from symtask.fitting.problem import Fitted, root_mean_square
 
 EARLY_WORK = 7_000_000
+MEAN_NATS = 3.0
 # A view's error below this share is worth a full fit, to see whether the formula is exact.
 # What was subtracted from y may be a little off, so there a larger one is.
 NEARLY_EXACT, NEARLY_EXACT_REST = 1e-8, 1e-5
@@ -114,6 +115,12 @@ class TaskSearch:
     @property
     def nats_per_row(self) -> float:
         """Of the best formula so far, in the target's units."""
+        if self.is_waiting:  # that is the mean, and most of a thousand tasks are not worth a fit
+            target, weights, _ = self.objective.kept
+            deviation = root_mean_square(
+                (target - np.average(target, weights=weights)) * np.sqrt(weights / weights.mean())
+            )
+            return math.log(deviation) + 0.5 + MEAN_NATS / self.objective.count
         problem = self.objective.tidy_problem
         return self.finisher.nats_alone(self.best_fit) / problem.count + math.log(problem.scale)
 
