@@ -2,13 +2,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-oldest lint
 
 demo: $(VENV)/.installed
 	$(BIN)/symtask demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
+
+# With the oldest release of each dependency that pyproject.toml allows.
+test-oldest: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[dask]'
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest polars pytest
+	$(VENV)/oldest/bin/python -m pytest
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """Time and memory at a large size and at a fraction of it, each in a new process on one core."""
 
 import resource
+import threading
 import time
 
 import numpy as np
@@ -52,13 +53,30 @@ def measure(make, count):
     return f"{count:9,} {make.__name__:8} {seconds:6.1f} s {megabytes:6.0f} MB above idle   {found!s:.80}"
 
 
+def steady(minutes):
+    """The peak memory by the end of each minute of one long search of 12 noisy tasks."""
+    before, peaks, stop = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, [], threading.Event()
+
+    def watch():
+        while not stop.wait(60):
+            peaks.append(round((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024))
+
+    threading.Thread(target=watch).start()
+    X, y, _ = outputs(12, np.random.default_rng(0))
+    SymbolicRegressor(n_jobs=1, time_limit=60 * minutes + 5).fit(X, y)
+    stop.set()
+    return f"MB above idle, by minute: {peaks}"
+
+
 def main():
     parser = arguments(__doc__)
-    parser.add_argument("--only", nargs="+", default=[make.__name__ for make in SIZES])
+    parser.add_argument("--only", nargs="+", default=[make.__name__ for make in (*SIZES, steady)])
     options = parser.parse_args()
     for make, counts in SIZES.items():
         for count in counts if make.__name__ in options.only else ():
             print(*run_trials(measure, [(make, count)], options).values(), flush=True)
+    if "steady" in options.only:
+        print(*run_trials(steady, [(10,)], options).values())
 
 
 if __name__ == "__main__":

@@ -5,11 +5,14 @@ import time
 import numpy as np
 import pandas as pd
 from scipy import stats
+from sklearn.metrics import log_loss
 
 from benchmarks.common import numpy_value
 from benchmarks.part_families import PARTS, draw_family, draw_rows, draw_tasks
 from benchmarks.runner import arguments, run_trials
 from symtask import Task, search
+from symtask.studies.dulava.problems import ASSIGNMENTS
+from symtask.studies.kattan.problems import FUNCTIONS
 
 SHARES = ("auto", "none")
 # Each uses its own pair of inputs or its own functions, and can be found alone.
@@ -26,7 +29,13 @@ UNRELATED = (
 
 def run(tasks, share, seed, effort):
     began = time.process_time()
-    result = search([Task(*task) for task in tasks], share=share, effort=effort, n_jobs=1, random_state=seed)
+    result = search(
+        [task if isinstance(task, Task) else Task(*task) for task in tasks],
+        share=share,
+        effort=effort,
+        n_jobs=1,
+        random_state=seed,
+    )
     return result, time.process_time() - began
 
 
@@ -69,6 +78,45 @@ def noisy(kind, seed, share, effort):
         for model, y in zip(result.values(), truths, strict=True)
     ]
     return {"seconds": seconds, "error": stats.gmean(np.clip(np.nan_to_num(errors, nan=1.0), 1e-5, 1.0))}
+
+
+def _of_laws(laws, X):
+    return [Task(name, X, pd.Series(law(*X.to_numpy().T), name=name)) for name, law in laws.items()]
+
+
+def _errors(result, tests):
+    """The geometric mean over tasks: of the squared error over the variance, or of the log loss."""
+    errors = [
+        log_loss(test.y, result[test.name].predict_proba(test.X))
+        if test.kind == "classification"
+        else np.mean((result[test.name].predict(test.X) - test.y) ** 2) / np.var(test.y)
+        for test in tests
+    ]
+    return stats.gmean(np.clip(np.nan_to_num(errors, nan=1.0), 1e-5, 1.0))
+
+
+def keijzer2(_, seed, share, effort):
+    rng, laws = (
+        np.random.default_rng([600, seed]),
+        {f"f{k}": each.law for k, each in enumerate(ASSIGNMENTS["Keijzer2"])},
+    )
+    train, test = (
+        _of_laws(laws, pd.DataFrame(rng.uniform(-3, 3, (rows, 2)), columns=["x", "y"]))
+        for rows in (100, 1000)
+    )
+    result, seconds = run(train, share, seed, effort)
+    return {"seconds": seconds, "error": _errors(result, test)}
+
+
+def kattan_mixed(folder, seed, share, effort):
+    rng, laws = np.random.default_rng([700, seed]), {name: FUNCTIONS[name] for name in ("F1", "F2", "F3")}
+    train, test = (_of_laws(laws, pd.DataFrame({"x": rng.random(rows)})) for rows in (100, 200))
+    for name in ("breast_cancer_wisconsin", "tic_tac_toe"):
+        table = pd.read_csv(folder / f"{name}.csv").dropna().sample(frac=1, random_state=seed)
+        for tasks, rows in ((train, table[len(table) // 3 :]), (test, table[: len(table) // 3])):
+            tasks.append(Task(name, rows.drop(columns="target"), rows["target"], kind="classification"))
+    result, seconds = run(train, share, seed, effort)
+    return {"seconds": seconds, "error": _errors(result, test)}
 
 
 def outputs(path, seed, share, effort):
@@ -126,7 +174,7 @@ def compare(function, kind, efforts, options, halves=False):
 
 
 def main():
-    parser = arguments(__doc__, "folder of tables with several outputs", seeds=10)
+    parser = arguments(__doc__, "folder with multioutput/ and uci/", seeds=10)
     parser.add_argument("--only", nargs="+", default=["related", "unrelated", "planted", "outputs"])
     options = parser.parse_args()
     if "related" in options.only:
@@ -134,11 +182,13 @@ def main():
         compare(noisy, "related", (0.4, 0.4), options, halves=True)
     if "unrelated" in options.only:
         compare(exact, "unrelated", (1.0, 1.0), options)
-        compare(noisy, "unrelated", (0.2, 0.2), options)
+        compare(noisy, "unrelated", (0.4, 0.4), options)
+        compare(keijzer2, "", (1.0, 1.0), options)
+        compare(kattan_mixed, options.data / "uci", (0.4, 0.4), options)
     if "planted" in options.only:
         shares = list(run_trials(planted, [(seed,) for seed in range(options.seeds)], options).values())
         print(f"Help within families: mean {np.mean(shares):.2f}, least {np.min(shares):.2f}")
-    for path in sorted(options.data.glob("*.csv")) if "outputs" in options.only else ():
+    for path in sorted(options.data.glob("multioutput/*.csv")) if "outputs" in options.only else ():
         compare(outputs, path, (0.2, 0.2), options)
         if path.stem == "sarcos":
             compare(outputs, path, (0.2, 0.45), options)

@@ -23,7 +23,7 @@ from symtask.expressions.operators import (
 )
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
-from symtask.expressions.simplify import simplify
+from symtask.expressions.simplify import expanded, simplify
 from symtask.expressions.text import to_text
 from symtask.expressions.tree import Call, Number, Symbol, call, postorder, size, substitute, symbols
 from symtask.fitting.problem import stack_rows
@@ -123,3 +123,11 @@ def test_simplifier_takes_extreme_numbers():
         expr = random_expression(rng, 5, COMMON_OPCODES + (POW, TANH) + (MUL, ADD) * 3)
         numbers = {"y": Number(float(rng.choice(extremes))), "z": Number(float(rng.choice(extremes)))}
         assert set(symbols(simplify(substitute(expr, numbers), {"x"}))) <= {"x"}
+
+
+@pytest.mark.parametrize(
+    ("text", "shorter"),
+    [("a*(b - a) + a**2", "a*b"), ("(a + 1)*(a - 1) + 1", "a**2"), ("sin((a - b)/c + b/c)", "sin(a/c)")],
+)
+def test_multiplying_out_lets_terms_cancel(text, shorter):
+    assert to_text(simplify(expanded(parse(text)))) == shorter

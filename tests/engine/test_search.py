@@ -1,9 +1,12 @@
 """The default search on one task or a few, through the public interface and under work budgets."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 from formulas import with_numpy
+from sklearn.linear_model import Ridge
 
 from symtask import SymtaskWarning, Task, search
 
@@ -38,6 +41,54 @@ def test_recovers_a_law_exactly(text):
     assert model.formula.size <= 13
 
 
+@pytest.mark.parametrize(
+    ("text", "operators"),
+    [
+        ("d*exp(-0.5*a*b/c) + 2", None),
+        ("3*sqrt(a*b + c**2) + d", None),
+        ("d*tanh(a*b/c)", "add,sub,mul,div,square,sqrt,exp,log,tanh"),
+        ("a**4 - a**3 + 0.5*b**2 - b", None),
+    ],
+)
+def test_recovers_a_law_that_approximations_hide(text, operators):
+    X, fresh = (
+        table(300, seed, **dict.fromkeys("abcd", ends)) for seed, ends in ((0, (1, 3)), (1, (0.5, 4)))
+    )
+    X, fresh = (each[[name for name in "abcd" if name in re.findall(r"\w+", text)]] for each in (X, fresh))
+    model = fit(X, with_numpy(text, X), effort=1, operators=operators)
+    assert relative_error(model, fresh, with_numpy(text, fresh)) < 1e-10
+
+
+@pytest.mark.parametrize("text", ["0.5*m*(u**2 + v**2 + w**2)", "m*exp(-0.5*u**2)/v"])
+def test_many_noisy_rows_give_the_law_with_its_plain_constants(text):
+    X = table(6000, **dict.fromkeys("muvw", (1, 3)))
+    y = with_numpy(text, X)
+    assert str(fit(X, y + noise(6000, 0.02 * y.std()), effort=0.3).formula) == text
+
+
+def test_a_constant_that_is_clearly_not_familiar_stays():
+    X = table(2000, x=(1, 3))
+    slope = fit(X, 2.01 * X.x + noise(2000, 0.05)).predict({"x": [1.0]})[0]
+    assert slope == pytest.approx(2.01, abs=0.003)
+
+
+def test_few_rows_of_many_weak_inputs_give_a_shrunk_formula():
+    rng = np.random.default_rng(0)
+    X, slopes = rng.normal(size=(2030, 10)), rng.normal(size=10)
+    y = X @ slopes + rng.normal(0, 2, 2030)
+    model = fit(X[:30], y[:30])
+    ridge = Ridge(alpha=4).fit(X[:30], y[:30])  # with the prior and the noise known
+    errors = [np.mean((each.predict(X[30:]) - y[30:]) ** 2) for each in (model, ridge)]
+    assert errors[0] < 1.15 * errors[1] and len(model.formula.inputs) > 6
+    assert "(-" not in str(model.formula)
+
+
+def test_the_history_counts_the_terms_scored():
+    X = table(100, x=(1, 3))
+    scored = search([Task("y", X, X.x + noise(100, 0.1))], effort=0.02).history["terms_scored"]
+    assert scored.iloc[0] > 100 and (np.diff(scored) > 0).all()
+
+
 def test_a_law_reads_as_a_person_would_write_it():
     X = table(100, m=(1, 5), v=(1, 2))
     assert str(fit(X, X.v * X.m * X.v / 2).formula) == "0.5*m*v**2"
@@ -61,11 +112,12 @@ def test_an_undefined_row_gets_nan_and_a_warning():
     assert np.isnan(predictions[0]) and predictions[1] == 0
 
 
-@pytest.mark.parametrize("group", [None, "g"])
-def test_threads_do_not_change_the_answer(group):
+@pytest.mark.parametrize(("group", "targets"), [(None, 2), (None, 5), ("g", 2)])
+def test_threads_do_not_change_the_answer(group, targets):
     X = table(120, a=(0, 3), b=(1, 2)).assign(g=np.arange(120) % 4)
     tasks = [
-        Task(f"y{k}", X, (X.g + 1) * np.sin(X.a * X.b) ** k + noise(120, 0.1), group=group) for k in (1, 2)
+        Task(f"y{k}", X, (X.g + 1) * np.sin(X.a * X.b) ** k + noise(120, 0.1), group=group)
+        for k in range(1, targets + 1)
     ]
     one, two = (search(tasks, effort=0.05, n_jobs=threads, random_state=5) for threads in (1, 2))
     assert [list(map(str, model.front)) for model in one.values()] == [

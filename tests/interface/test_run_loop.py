@@ -53,6 +53,15 @@ def test_outcomes_arrive_in_the_order_of_the_plan():
         assert work(jobs, lambda: None) == ["first", "last"]
 
 
+def test_a_long_epoch_is_abandoned_when_the_search_must_stop(monkeypatch):
+    started = []
+    monkeypatch.setattr("symtask.api.workers.clock", lambda: 0.15 * len(started))
+    with thread_workers(1, [], lambda: True) as work:
+        assert work([started.append], lambda: None) == [None]
+        assert work([started.append] * 9, lambda: None) is None
+    assert len(started) == 3
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_keeps_the_best_so_far_and_leaves_nothing_behind(number):
     handler, threads = signal.signal(number, signal.default_int_handler), threading.active_count()

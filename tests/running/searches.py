@@ -33,6 +33,7 @@ def tasks(kind, rows=120):
     return {
         "one": [Task("z", X, data.z)],
         "targets": [Task("z", X, data.z), Task("w", X, data.y / (data.g + 1) + X.b)],
+        "shifts": [Task(f"z{k}", X, (data.z + k * X.b).rename(f"z{k}")) for k in range(5)],
         "groups": [Task("y", data[["a", "b", "g"]], data.y, group="g")],
         "classes": [Task("level", X, pd.cut(data.z, 3, labels=list("pqr")), kind="classification")],
     }[kind]

@@ -34,6 +34,7 @@ def path(tmp_path):
     [
         ("one", {"loss": "abs(y - prediction)", "effort": 0.02}),
         ("targets", {"effort": 0.08}),
+        ("shifts", {"effort": 0.05}),
         ("groups", {"effort": 0.08}),
         ("groups", {"form": "A*sin(f(a, b)); per_task(A)", "effort": 0.02}),
         ("classes", {"effort": 0.02}),
@@ -127,7 +128,7 @@ def test_a_drawn_seed_is_kept(path):
     assert first.settings["random_state"] == again.settings["random_state"]
 
 
-@pytest.mark.parametrize("kind", ["targets", "groups"])
+@pytest.mark.parametrize("kind", ["targets", "shifts", "groups"])
 def test_the_rows_are_not_stored(kind, path, tmp_path):
     search(tasks(kind, 40_000), effort=0.001, checkpoint=path, loss="squared")
     search(tasks(kind, 160_000), effort=0.001, checkpoint=tmp_path / "larger", loss="squared")

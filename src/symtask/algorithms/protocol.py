@@ -1,7 +1,7 @@
 """What the run loop asks of an algorithm, and what an algorithm gives back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 from symtask.arrays import Floats
@@ -53,6 +53,18 @@ class Front:
     link: str = "logit"
     estimates: tuple[Estimate, ...] = ()  # for prediction intervals: one for each program, or none
     outliers: tuple[int, ...] = ()  # the dataset's rows that were set aside as gross errors
+
+    def with_chosen(self, program: Program) -> "Front":
+        """With the chosen formula spelt another way. That may change its size, so a neighbour may go."""
+        kept = [
+            i
+            for i, other in enumerate(self.programs)
+            if i == self.chosen
+            or (other.size < program.size if i < self.chosen else other.size > program.size)
+        ]
+        programs = tuple(program if i == self.chosen else self.programs[i] for i in kept)
+        estimates = tuple(self.estimates[i] for i in kept) if self.estimates else ()
+        return replace(self, programs=programs, chosen=kept.index(self.chosen), estimates=estimates)
 
 
 @dataclass(frozen=True)

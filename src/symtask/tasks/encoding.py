@@ -74,7 +74,7 @@ class Encoding:
         return Encoding(self.header, tuple(map(moved, self.columns)))
 
     def lines(self, table: Table, names: Sequence[str]) -> Iterator[Floats]:
-        """The named inputs, with NaN for an empty cell or a level never seen. A line may be the user's own."""
+        """The named inputs, not always copied, with NaN for an empty cell or a level never seen."""
         positions: dict[str, Integers] = {}
         for name in names:
             _, column, level = self.inputs[name]

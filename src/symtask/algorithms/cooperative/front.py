@@ -110,6 +110,7 @@ def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> Finished:
         estimates=tuple(_estimate(features, problem, *pair) for pair in pairs),
         outliers=tuple(objective.outliers.tolist()),
     )
+    front = front.with_chosen(front.programs[chosen])  # rounding can cancel an offset
     nats = finisher.nats_alone(fits[chosen]) + problem.count * math.log(problem.scale)
     constant = objective.constant
     return Finished(

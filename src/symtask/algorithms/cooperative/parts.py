@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from symtask.algorithms.protocol import Front
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB
@@ -47,14 +46,14 @@ def bare(expr: Expr) -> Expr:
     return factored(expr)[1]
 
 
-def _pieces(expr: Expr, above: int | None) -> Iterator[Expr]:
+def pieces_of(expr: Expr, above: int | None = None) -> Iterator[Expr]:
     """Whole sums, whole products and function calls, outer ones first."""
     if isinstance(expr, Call):
         kind = ADD if expr.op in (ADD, SUB) else MUL if expr.op in _PRODUCTS else None
         if kind is None or kind != above:
             yield bare(expr)
         for arg in expr.args:
-            yield from _pieces(arg, kind)
+            yield from pieces_of(arg, kind)
 
 
 def parts_of(formula: Expr) -> list[Expr]:
@@ -64,7 +63,7 @@ def parts_of(formula: Expr) -> list[Expr]:
         return all(node.op in _PRODUCTS for node in postorder(expr) if isinstance(node, Call))
 
     pieces = [
-        piece for piece in dict.fromkeys(_pieces(formula, None)) if LEAST_PART <= size(piece) <= LARGEST_PART
+        piece for piece in dict.fromkeys(pieces_of(formula)) if LEAST_PART <= size(piece) <= LARGEST_PART
     ]
     return sorted(pieces, key=lambda piece: (is_product(piece), piece == bare(formula)))
 
@@ -108,17 +107,5 @@ def name_shared_parts(
     for task, expr in outputs.items():
         program = Program((expr,), tuple(pair for pair in definitions.items() if pair[0] in symbols(expr)))
         if program.definitions and program.size <= max_size:
-            named[task] = _with_chosen(fronts[task], program)
+            named[task] = fronts[task].with_chosen(program)
     return named
-
-
-def _with_chosen(front: Front, program: Program) -> Front:
-    """Naming a part changes the size a little, so a neighbour on the front may have to go."""
-    kept = [
-        i
-        for i, other in enumerate(front.programs)
-        if i == front.chosen or (other.size < program.size if i < front.chosen else other.size > program.size)
-    ]
-    programs = tuple(program if i == front.chosen else front.programs[i] for i in kept)
-    estimates = tuple(front.estimates[i] for i in kept) if front.estimates else ()
-    return replace(front, programs=programs, chosen=kept.index(front.chosen), estimates=estimates)

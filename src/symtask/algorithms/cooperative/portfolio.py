@@ -10,10 +10,12 @@ from symtask.algorithms.cooperative.jobs import Parcel, pick_records
 from symtask.algorithms.cooperative.model import relabel
 from symtask.algorithms.cooperative.mutation import new_grammar
 from symtask.algorithms.cooperative.objective import NARROW, Working
+from symtask.algorithms.cooperative.probes import factors_of, wave_of, with_inverse
 from symtask.algorithms.cooperative.reduction import separable_part, settled_terms
 from symtask.algorithms.cooperative.relevance import input_weights
 from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, TRANSFORMS, View, build
+from symtask.algorithms.cooperative.starts import guessed_models
+from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, TRANSFORMS, View, build, values_on
 from symtask.arrays import Records
 from symtask.expressions.tree import Expr, symbols
 from symtask.fitting.constraints import Inspector
@@ -35,6 +37,7 @@ class Portfolio:
         self.source, self.rules, self.inspector = source, rules, inspector
         self.explorers: list[Explorer] = []
         self.is_bold = False
+        self.probed: set[tuple[View, Expr]] = set()
 
     def aim(self, features: Features, working: Working) -> None:
         """Search these features and this target from now on."""
@@ -84,6 +87,11 @@ class Portfolio:
     def leader(self) -> Explorer:
         return min(self.explorers, key=lambda explorer: explorer.nats)
 
+    @property
+    def best_of_sums(self) -> Explorer:
+        sums = [each for each in self.explorers if each.view.kind == PLAIN and not each.view.given]
+        return min(sums or self.explorers, key=lambda explorer: explorer.nats)
+
     def share(self, explorer: Explorer, spent: int) -> float:
         """On noisy data the best view gets most of the work. On precise data any view may hold the law."""
         leader, view = self.leader, explorer.view
@@ -114,6 +122,26 @@ class Portfolio:
             for view in views:
                 self.open(view)
 
+    def probe(self, motifs: Sequence[Expr], factors: bool = True) -> None:
+        """Offer the sums a wave of each motif, and the products each function of it."""
+        features, operators, target = self.features, self.rules.operators, self.working.target
+        arguments = [each for motif in motifs for each in with_inverse(motif, operators)]
+        for explorer in self.explorers:
+            view = explorer.view
+            new = [each for each in arguments if (view, each) not in self.probed]
+            if view == SUMS:
+                waves = (
+                    wave_of(each, values_on(features, each, len(target)), target, operators) for each in new
+                )
+                guesses = list(filter(None, waves))
+            elif factors and view.kind == PRODUCT and not view.wide:
+                guesses = [factor for each in new for factor in factors_of(each, operators)]
+            else:
+                continue
+            self.probed |= {(view, each) for each in new}
+            if guesses:
+                self.offer(explorer, guessed_models(features, guesses))
+
     def divide(self) -> None:
         """Search y over the inputs that are plain factors of it, which leaves fewer inputs to place."""
         products = self.find(PRODUCTS)
@@ -121,11 +149,9 @@ class Portfolio:
             views = [View(kind, wide=False, divisor=divisor) for kind in DIVIDED_KINDS]
             self._replace(views, lambda view: view.divisor is not None)
 
-    def subtract(self, best: Expr, tidy: Callable[[Expr], Expr]) -> None:
+    def subtract(self, formulas: Sequence[Expr]) -> None:
         """Search y less the terms that are settled. Bold guesses at them and safe ones take turns."""
-        sums = [each for each in self.explorers if each.view.kind == PLAIN and not each.view.given]
-        plain = min(sums, key=lambda each: each.nats, default=self.leader)
-        formulas, self.is_bold = (best, tidy(plain.formula(plain.best))), not self.is_bold
+        self.is_bold = not self.is_bold
         guesses = (
             settled_terms(each, bold) for bold in (self.is_bold, not self.is_bold) for each in formulas
         )

@@ -17,6 +17,8 @@ from symtask.fitting.estimate import fresh_names, with_numbers
 from symtask.tasks.dataset import Dataset
 
 MOST_MODELS = 6
+# Rows' worth of doubt in the labels, which keeps the score of a class with no rows finite.
+DOUBT = 0.1
 # How many rows' worth of evidence it takes to move a class's score from what it was against the rest.
 PRIOR_STRENGTH = 2.0
 
@@ -95,6 +97,7 @@ def join_classes(
             if number < MOST_MODELS - 1:
                 best = model
     truth = (dataset.target[rows] == np.arange(len(fronts))[:, None]).astype(float)
+    truth += (1 / len(fronts) - truth) * DOUBT / weights.sum()
     plain, fitted = (
         _nats_of_labels(_scores(model, dataset, rows), truth, weights)
         for model in (models[min(models)], best)

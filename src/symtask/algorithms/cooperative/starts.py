@@ -12,7 +12,7 @@ from symtask.algorithms.cooperative.model import MOST_TERMS, to_models
 from symtask.algorithms.cooperative.objective import Working
 from symtask.algorithms.cooperative.parts import bare
 from symtask.arrays import Floats, Records
-from symtask.expressions.operators import ADD, CONSTANT, COS, MUL, SIN, SQUARE, SUB, VARIABLE
+from symtask.expressions.operators import ADD, MUL, SQUARE, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED, NODE, encode
 from symtask.expressions.tree import Expr, Number, Symbol, call, chain_operands, substitute, symbols
 from symtask.fitting.problem import free_slots
@@ -21,7 +21,6 @@ from symtask.fitting.rounding import Posterior
 COUNTS = (2, 3, 4, 6, 9, 13, 18, MOST_TERMS)
 RIDGES = (1e-4, 0.3)
 MOST_INPUTS = 200
-MOST_WAVE_INPUTS, WAVE_ROWS, LEAST_CYCLES, ROWS_PER_CYCLE = 10, 256, 2, 3
 MOST_MONOMIALS, HIGHEST_DEGREE, SPARE_ROWS = 60, 9, 5
 # A monomial stays if the squared error would grow by this many noise variances without it.
 LEAST_WORTH = 10.0
@@ -51,32 +50,7 @@ def starting_models(features: Features, working: Working, operators: Sequence[in
     if MUL in operators:
         monomials = _polynomial(lines, working.target, weights)
         sums.append([_product(inputs, SQUARE in operators) for inputs in monomials])
-    if len(lines) <= MOST_WAVE_INPUTS and (op := next((op for op in (SIN, COS) if op in operators), None)):
-        sums += [
-            [wave] for j, line in enumerate(lines) if (wave := _wave(op, j, line, working.target)) is not None
-        ]
     return to_models(sums)
-
-
-def _wave(op: int, j: int, line: Floats, target: Floats) -> Records | None:
-    """The periodogram's peak, if it stands out. A random frequency seldom falls close enough to many cycles."""
-    line, target = line[:WAVE_ROWS], target[:WAVE_ROWS] / np.abs(target).max()
-    distinct = len(np.unique(line))
-    if distinct < 2 * LEAST_CYCLES * ROWS_PER_CYCLE:
-        return None
-    shares = (line - line.min()) / np.ptp(line)
-    residual = target - np.polynomial.Polynomial.fit(shares, target, 2)(shares)
-    rates = 2 * np.pi * np.arange(LEAST_CYCLES, distinct / ROWS_PER_CYCLE, 0.25)
-    angles = np.outer(rates, shares).astype(np.float32)
-    parts = np.cos(angles) @ residual, np.sin(angles) @ residual
-    powers = (parts[0] ** 2 + parts[1] ** 2) / (residual @ residual)
-    peak = int(np.argmax(powers))
-    if not powers[peak] > math.log(len(rates)) + 3:  # on noise the powers are exponential, with mean 1
-        return None
-    rate = rates[peak] / np.ptp(line)
-    phase = math.atan2(parts[0][peak], parts[1][peak]) - rate * line.min() - (op == COS) * math.pi / 2
-    angle = [(VARIABLE, j, 0.0), (CONSTANT, FRESH, rate), (MUL, FIXED, 0.0), (CONSTANT, FRESH, phase)]
-    return np.array([*angle, (ADD, FIXED, 0.0), (op, FIXED, 0.0)], NODE)
 
 
 def _product(inputs: Sequence[int], may_square: bool) -> Records:

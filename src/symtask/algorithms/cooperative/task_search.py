@@ -13,10 +13,11 @@ from symtask.algorithms.cooperative.finish import Finisher
 from symtask.algorithms.cooperative.front import Finished, build_front
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.portfolio import LATER_VIEWS, PRODUCTS, SUMS, Portfolio
+from symtask.algorithms.cooperative.probes import motifs_of
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.starts import guessed_models, starting_models
 from symtask.algorithms.cooperative.views import PLAIN, View
-from symtask.expressions.tree import Expr, symbols
+from symtask.expressions.tree import Expr, Symbol, symbols
 from symtask.fitting.constraints import Inspector
 from symtask.fitting.problem import Fitted, root_mean_square
 
@@ -26,7 +27,8 @@ MEAN_NATS = 3.0
 # What was subtracted from y may be a little off, so there a larger one is.
 NEARLY_EXACT, NEARLY_EXACT_REST = 1e-8, 1e-5
 # A formula that leaves less than this share unexplained may have some of the law's own terms.
-PRECISE = 3e-3
+PRECISE, FIRST_ROUGH_STUDY = 3e-3, 300_000_000
+MOST_WAVE_INPUTS = 10
 # After an exact formula is found, the search for a shorter one gets this much work a node,
 # and more if the formula has many constants, as a mere approximation does.
 SHORTENING_WORK = 3_000_000
@@ -41,7 +43,7 @@ class TaskSearch:
         self.source, self.rules, self.inspector = source, rules, inspector
         self.portfolio = Portfolio(source, rules, inspector)
         self.spent, self.debt = 0, 0.0
-        self.improved_at = self.divided_at = self.subtracted_at = self.fitted_at = self.reviewed_at = 0
+        self.improved_at = self.divided_at = self.studied_at = self.fitted_at = self.reviewed_at = 0
         self.objective, self.features = objective, objective.features
         self.finisher = Finisher(objective, rules, inspector)
         self.exact: Fitted | None = None
@@ -151,15 +153,22 @@ class TaskSearch:
             self.divided_at = 1
             starts = starting_models(self.features, portfolio.working, self.rules.operators)
             portfolio.offer(portfolio.find(SUMS), starts)
+            if self.features.plain <= MOST_WAVE_INPUTS:
+                portfolio.probe(list(map(Symbol, self.features.names[: self.features.plain])), factors=False)
             for view in () if self.objective.classifies else LATER_VIEWS:
                 portfolio.open(view)
         if self.spent > 1.5 * self.divided_at and portfolio.find(PRODUCTS) in explorers:
             self.divided_at = self.spent
             portfolio.divide()
-        is_precise = portfolio.leader.unexplained < PRECISE and not self.objective.classifies
-        if self.spent > max(1.6 * self.subtracted_at, FIRST_REVIEW) and is_precise:
-            self.subtracted_at = self.spent
-            portfolio.subtract(self.best_fit.expr, self.finisher.tidy)
+        is_precise = portfolio.leader.unexplained < PRECISE
+        is_due = self.spent > max(1.6 * self.studied_at, FIRST_REVIEW if is_precise else FIRST_ROUGH_STUDY)
+        if is_due and not self.objective.classifies:
+            self.studied_at = self.spent
+            plain = portfolio.best_of_sums
+            formulas = self.best_fit.expr, self.finisher.tidy(plain.formula(plain.best))
+            if is_precise:
+                portfolio.subtract(formulas)
+            portfolio.probe(motifs_of(formulas))
 
     def denoise(self) -> None:
         if self.explorers and self.portfolio.leader.unexplained > NEARLY_EXACT:
@@ -206,6 +215,8 @@ class TaskSearch:
 
     def finish(self, most_drafts: int) -> Finished:
         self.begin()
+        if not self.divided_at and self.explorers and not self.exact:  # time ran out before its turn
+            self.review_views(())
         drafts = [
             *self.guesses,
             *([self._best_fit.expr] if self._best_fit else []),
