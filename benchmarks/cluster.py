@@ -34,8 +34,8 @@ def problems():
     return {
         "1 task": (many[:1], {"effort": 1}),
         "12 tasks": (many, {"effort": 1}),
-        "1 task, long": (many[:1], {"effort": 8}),
-        "12 tasks, long": (many, {"effort": 4}),
+        "1 task, long": (many[:1], {"effort": 6}),
+        "12 tasks, long": (many, {"effort": 3}),
         "12 tasks, GP": (many, {"algorithm": SingleObjective(budget=170_000)}),
     }
 

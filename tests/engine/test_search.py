@@ -194,6 +194,22 @@ def test_terms_do_not_spike_between_a_few_extreme_rows():
     assert np.max(np.abs(fit(X, y, effort=0.15).predict(fresh))) < y.max()
 
 
+@pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_no_pole_sits_just_past_a_sparse_tail(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame({"t": np.append(rng.uniform(505, 510, 596), [500.4, 502.2, 503.1, 504.0])})
+    y = 6 / (X.t - 500) + noise(600, 1.0, seed)
+    assert np.max(np.abs(fit(X, y).predict({"t": np.linspace(498, 500.4, 400)}))) < 4 * y.max()
+
+
+def test_a_reading_that_piles_up_at_its_last_digit_may_next_be_zero():
+    X = pd.DataFrame({"x": np.maximum(np.random.default_rng(0).exponential(0.05, 300).round(2), 0.01)})
+    assert np.isfinite(fit(X, 0.02 / X.x + noise(300, 0.5)).predict({"x": [0.0]})).all()
+    levels = pd.DataFrame({"x": np.resize(np.arange(1, 11) / 10, 300)})
+    assert str(fit(levels, 3 / levels.x + noise(300, 0.5)).formula) == "3/x"
+
+
 def test_sorted_rows_are_all_used():
     X = pd.DataFrame({"t": np.linspace(0, 10, 20_000)})
     truth = np.sin(X.t) + X.t / 3

@@ -16,7 +16,7 @@ FREE = np.array([[-np.inf, np.inf]] * 3)
 
 def problem(x, y, loss=None, weights=None):
     weights = np.ones(len(x)) if weights is None else weights
-    return Problem(["x"], lay_out(x[None]), np.array([[x.min(), x.max()]]), y, weights, loss)
+    return Problem(["x"], lay_out(x[None]), np.array([[x.min(), x.max()]]), np.zeros(1), y, weights, loss)
 
 
 def decays(lengths, rng, noise=0.02):

@@ -53,17 +53,20 @@ def structure_nats(code: Records, inputs: int) -> float:
     return nats
 
 
-def stretched(box: Floats, rows: int) -> Floats:
-    return widened(box, min(STRETCH + STRETCH_ROWS / rows, 1.0))
+def stretched(box: Floats, origins: Floats, rows: int) -> Floats:
+    return widened(box, origins, min(STRETCH + STRETCH_ROWS / rows, 1.0))
 
 
-def widened(box: Floats, stretch: float) -> Floats:
-    """Ranges that reach somewhat further each way, but not to zero if they stay on one side of it."""
-    low, high = box.T
-    reach = stretch * (high - low)
+def widened(box: Floats, origins: Floats, stretch: float) -> Floats:
+    """Ranges that reach somewhat further each way, but not to zero if they stay on one side of it.
+
+    That is the input's own zero. One that is counted from an origin can well fall below that.
+    """
+    low, high = box.T + origins
+    reach = stretch * np.ptp(box, axis=1)
     lows = np.where(low >= 0, np.maximum(low - reach, low / (1 + 2 * stretch)), low - reach)
     highs = np.where(high <= 0, np.minimum(high + reach, high / (1 + 2 * stretch)), high + reach)
-    return np.stack([lows, highs], axis=1)
+    return np.stack([lows, highs], axis=1) - origins[:, None]
 
 
 @kernel

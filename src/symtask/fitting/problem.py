@@ -11,7 +11,7 @@ from symtask.arrays import Floats, Integers, Records
 from symtask.expressions.evaluator import evaluate, thread_scratch
 from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import WIDTH, aligned, lay_out
-from symtask.expressions.operators import CONSTANT, POW
+from symtask.expressions.operators import CONSTANT, POW, VARIABLE
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Symbol, size
 from symtask.fitting.description import (
@@ -22,18 +22,17 @@ from symtask.fitting.description import (
     heavy_tail_gain,
     residual_nats,
     rounding_step,
-    stretched,
     structure_nats,
-    widened,
     wildness,
 )
 from symtask.fitting.estimate import Noise
 from symtask.fitting.losses import Logistic, Loss, Proportional
+from symtask.fitting.neighbours import Neighbours
 from symtask.fitting.solver import Fit, Rows, new_fit, solve
 
 # Relative errors below this are the arithmetic's own.
 ROUNDING_ERROR = 2e-14
-LEAST_ROWS_FOR_TAILS, NEARBY_ROWS = 50, 2048
+LEAST_ROWS_FOR_TAILS = 50
 
 
 @dataclass(frozen=True)
@@ -98,6 +97,7 @@ class Problem:
         names: Sequence[str],
         columns: Floats,
         box: Floats,
+        origins: Floats,
         target: Floats,
         weights: Floats,
         loss: Loss | None,
@@ -108,7 +108,7 @@ class Problem:
         self.scale = 1.0 if self.classifies else root_mean_square(target)
         self.rows = stack_rows(columns, target, np.sqrt(weights) / self.scale, [0, len(target)])
         self._baselines: dict[Loss | None, float] = {}  # the mean's misfits
-        self.wider_box = stretched(box, len(target))
+        self.neighbours = Neighbours(columns[:, : len(target)], box, origins)
         self.rounding_variance = (rounding_step(target) / self.scale) ** 2 / 12
 
     def predictions(self, code: Records) -> Floats:
@@ -138,7 +138,7 @@ class Problem:
         variance = max(error / max(spare, 1), ROUNDING_ERROR**2, self.rounding_variance / 100)
         variance = 1.0 if self.classifies else variance
         risky = not enclose(code, self.box, np.empty((len(code), 3)))
-        wild = wildness(code, self.box, self.wider_box, np.empty((len(code), 3)))
+        wild = wildness(code, self.box, self.neighbours.wider_box, np.empty((len(code), 3)))
         nats = (
             residual_nats(error, self.count, variance)
             + constants_nats(curvature / variance, fit.values[0])
@@ -204,34 +204,24 @@ class Problem:
         fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
         return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
 
-    def _near(self, rows: Integers, reach: float, away: float = 0.0) -> Floats:
-        """Points that are each up to a share `reach` of the way from one of these rows to another.
-
-        Some go the other way, up to a share `away`, as new rows do when there are few.
-        """
-        rng = np.random.default_rng(0)
-        here, there = (
-            self.rows.columns[:, rows],
-            self.rows.columns[:, rng.integers(len(self.target), size=len(rows))],
-        )
-        points = here + (there - here) * rng.uniform(-away, min(reach, 0.5), len(rows))
-        return lay_out(np.clip(points, *widened(self.box, away).T[:, :, None]))
-
-    @cached_property
-    def _nearby(self) -> Floats:
-        rows = np.random.default_rng(1).integers(len(self.target), size=NEARBY_ROWS)
-        few = len(self.target) < LEAST_ROWS_FOR_TAILS
-        return self._near(rows, 0.03 + 3 / len(self.target), away=min(2 / len(self.target), 0.2) * few)
-
     @np.errstate(all="ignore")
+    def _is_absurd(self, fitted: Fitted, points: Floats) -> bool:
+        low, high, values = self.target.min(), self.target.max(), values_of(fitted.code, points)
+        limit = math.inf if self.classifies else 2.5 * (high - low)
+        return not np.all(np.isfinite(values) & (np.abs(values - (low + high) / 2) <= limit))
+
     def spikes(self, fitted: Fitted) -> bool:
         """Whether the formula, right beside its rows, goes far beyond anything that the target does."""
-        low, high, values = self.target.min(), self.target.max(), values_of(fitted.code, self._nearby)
-        return not self.classifies and not np.all(np.abs(values - (low + high) / 2) <= 2.5 * (high - low))
+        return not self.classifies and self._is_absurd(fitted, self.neighbours.nearby)
+
+    def breaks_at_the_ends(self, fitted: Fitted) -> bool:
+        """Whether it does so, or has no value, where an input's next extreme is likely to be."""
+        used = np.unique(fitted.code["index"][fitted.code["op"] == VARIABLE]).tolist()
+        return self._is_absurd(fitted, self.neighbours.past_the_ends(used))
 
     def jumps_beside(self, fitted: Fitted, rows: Integers) -> Floats:
         """How far the formula moves right beside each of these rows, as it does at a step."""
-        points = self._near(np.repeat(rows, WIDTH * 2), 4 / len(self.target))
+        points = self.neighbours.near(np.repeat(rows, WIDTH * 2), 4 / len(self.target))
         return np.asarray(
             np.nan_to_num(np.ptp(values_of(fitted.code, points).reshape(len(rows), -1), axis=1))
         )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.annealing import RISK_FACTOR
 from symtask.algorithms.cooperative.explorer import Explorer
+from symtask.algorithms.cooperative.judging import RISK_FACTOR
 from symtask.expressions.tree import Expr
 from symtask.fitting.problem import Problem
 

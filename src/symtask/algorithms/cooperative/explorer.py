@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from symtask.algorithms.cooperative.annealing import WALKER
 from symtask.algorithms.cooperative.appraisal import FACTOR_NATS, NATS_PER_NODE
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import NO_DONOR
@@ -19,6 +18,7 @@ from symtask.algorithms.cooperative.jobs import (
 )
 from symtask.algorithms.cooperative.model import MODEL
 from symtask.algorithms.cooperative.objective import Working
+from symtask.algorithms.cooperative.population import WALKER
 from symtask.algorithms.cooperative.projection import EXACT
 from symtask.algorithms.cooperative.views import (
     PLAIN,
@@ -46,7 +46,11 @@ def _guard(features: Features, surrogate: Surrogate, inspector: Inspector | None
                 np.hstack(ends if surrogate.unit * (transform.power or 1) > 0 else ends[::-1])
             )
     box = np.ascontiguousarray(box / features.scales[:, None])
-    return Guard(box, stretched(box, features.rows), np.ascontiguousarray(steps / features.scales[:, None]))
+    return Guard(
+        box,
+        stretched(box, features.origins / features.scales, features.rows),
+        np.ascontiguousarray(steps / features.scales[:, None]),
+    )
 
 
 class Explorer:

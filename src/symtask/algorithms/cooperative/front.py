@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.annealing import RISK_FACTOR, WILD_SHARE
 from symtask.algorithms.cooperative.drafts import LEAST_GAIN
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.finish import Finisher
+from symtask.algorithms.cooperative.judging import RISK_FACTOR, WILD_SHARE
 from symtask.algorithms.cooperative.shrinkage import shrunk_fits
 from symtask.algorithms.protocol import Front
 from symtask.errors import InputError
@@ -23,6 +23,8 @@ from symtask.fitting.problem import Fitted, Problem
 from symtask.fitting.rounding import plain_nats, round_constants
 
 SPIKE_NATS_PER_NODE = 2.5
+# One new row in as many as there are falls past an end. A formula that breaks there must be this much better.
+BREAKING_FACTOR = 1.5
 # The best of millions of formulas has had some luck. It pays for that where a shrunk one could be chosen.
 LUCK_NATS, LUCK_NATS_PER_NODE = 1.5, 0.35
 
@@ -41,12 +43,16 @@ def _pareto(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> tup
     for fitted in fits:
         nodes, is_searched = len(fitted.code), len(fitted.code) > 1 and not fitted.shrunk
         spikes = is_searched and problem.spikes(fitted)
-        luck = (LUCK_NATS + LUCK_NATS_PER_NODE * nodes) * (is_searched and has_shrunk)
-        nats.append(
-            plain_nats(fitted) - problem.tail_gain(fitted) + SPIKE_NATS_PER_NODE * nodes * spikes + luck
+        breaks = is_searched and problem.breaks_at_the_ends(fitted)
+        charges = SPIKE_NATS_PER_NODE * nodes * spikes
+        charges += (LUCK_NATS + LUCK_NATS_PER_NODE * nodes) * (is_searched and has_shrunk)
+        charges += (
+            breaks * math.log(BREAKING_FACTOR) * (fitted.error if problem.classifies else problem.count) / 2
         )
+        nats.append(plain_nats(fitted) - problem.tail_gain(fitted) + charges)
         errors.append(
-            fitted.error * (RISK_FACTOR if fitted.risky or spikes else 1 + WILD_SHARE * fitted.wildness)
+            fitted.error
+            * (RISK_FACTOR if fitted.risky or spikes or breaks else 1 + WILD_SHARE * fitted.wildness)
         )
     best, kept, least = int(np.argmin(nats)), list[int](), math.inf
     for i in sorted(range(len(fits)), key=lambda i: (sizes[i], i != best, errors[i])):

@@ -7,17 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.annealing import (
-    ARCHIVE_DONORS,
-    DESK,
-    OWN_DONORS,
-    PEER,
-    Population,
-    anneal,
-)
+from symtask.algorithms.cooperative.annealing import anneal
 from symtask.algorithms.cooperative.features import Features, features_of
 from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT
-from symtask.algorithms.cooperative.mutation import Breeder
+from symtask.algorithms.cooperative.grammar import Breeder
+from symtask.algorithms.cooperative.population import ARCHIVE_DONORS, DESK, OWN_DONORS, PEER, Population
 from symtask.algorithms.cooperative.projection import BASIS, Sample
 from symtask.algorithms.cooperative.views import Surrogate
 from symtask.algorithms.random_stream import new_stream

@@ -17,7 +17,7 @@ from symtask.fitting.description import stretched
 from symtask.fitting.problem import Fitted
 from symtask.fitting.rounding import round_constants
 
-MOST_PARTS, DONORS_FOR_PARTS, PART_CREDIT = 5, 3, 1.0
+MOST_PARTS, DONORS_FOR_PARTS, PART_CREDIT = 5, 3, 3.0
 # A task first borrows parts after this much work, since an easy one is done by then.
 FIRST_LOAN, LONGEST_WAIT = 80_000_000, 1_000_000_000
 # A part that did not help is tried again when the task has worked this many times as long, and only so often.
@@ -42,7 +42,7 @@ def _novel(features: Features, part: Expr, known: Floats) -> Floats | None:
 
 def _is_safe(features: Features, part: Expr) -> bool:
     code = encode(part, features.names)
-    return enclose(code, stretched(features.box, features.rows), np.empty((len(code), 3)))
+    return enclose(code, stretched(features.box, features.origins, features.rows), np.empty((len(code), 3)))
 
 
 class Library:

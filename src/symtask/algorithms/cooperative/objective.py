@@ -83,6 +83,7 @@ class Objective:
             self.features.names,
             columns,
             self.features.box,
+            self.features.origins,
             target,
             weights * (count / weights.sum()),
             self.loss,

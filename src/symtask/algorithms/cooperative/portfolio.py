@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import NO_DONOR
+from symtask.algorithms.cooperative.grammar import new_grammar
 from symtask.algorithms.cooperative.jobs import Parcel, pick_records
 from symtask.algorithms.cooperative.model import relabel
-from symtask.algorithms.cooperative.mutation import new_grammar
 from symtask.algorithms.cooperative.objective import NARROW, Working
 from symtask.algorithms.cooperative.probes import factors_of, wave_of, with_inverse
 from symtask.algorithms.cooperative.reduction import separable_part, settled_terms

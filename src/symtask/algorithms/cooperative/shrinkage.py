@@ -57,20 +57,14 @@ def shrunk_models(finisher: Finisher, target: Floats, weights: Floats, max_size:
     if features.rows > min(MOST_ROWS, MOST_ROWS_PER_INPUT * features.plain):
         return
     lines = features.tidy_columns[: features.plain, : len(weights)]
-    plain: list[tuple[Expr, Floats]] = [
-        (Symbol(name), line)
-        for name, line in zip(features.names, lines, strict=False)
-        if np.ptp(line[weights > 0])
-    ]
-    if (
-        len(plain) < 2
-        or len(plain) * outputs > MOST_UNKNOWNS
-        or np.abs(np.log10(features.scales)).max() > 100
-    ):
+    varying = {
+        name: line for name, line in zip(features.names, lines, strict=False) if np.ptp(line[weights > 0])
+    }
+    would_overflow = np.abs(np.log10(features.scales)).max() > 100
+    if len(varying) < 2 or len(varying) * outputs > MOST_UNKNOWNS or would_overflow:
         return
-    evened = [
-        _evened(term.name, line, finisher.operators) for term, line in plain if isinstance(term, Symbol)
-    ]
+    plain: list[tuple[Expr, Floats]] = [(Symbol(name), line) for name, line in varying.items()]
+    evened = [_evened(name, line, finisher.operators) for name, line in varying.items()]
     for pairs in {tuple(term for term, _ in pairs): pairs for pairs in (plain, evened)}.values():
         terms, values = zip(*pairs, strict=True)
         sizes = np.cumsum(sorted((size(term) + 3 for term in terms), reverse=True))

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from symtask.algorithms.cooperative.annealing import MOST_PEERS
 from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import LONGEST, NO_DONOR, to_fragments
 from symtask.algorithms.cooperative.jobs import Outcome, Parcel, copy_records
 from symtask.algorithms.cooperative.model import MODEL, terms_of
+from symtask.algorithms.cooperative.population import MOST_PEERS
 from symtask.algorithms.cooperative.portfolio import SUMS
 from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.arrays import Integers, Records

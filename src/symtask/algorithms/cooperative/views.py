@@ -102,6 +102,16 @@ def _transformed(kind: str, ratio: Floats) -> tuple[Floats, Floats] | None:
     return ratio**transform.power, ratio ** (transform.power - 1)
 
 
+def _free_logs(features: Features, rows: int) -> tuple[Floats, Integers]:
+    """The logarithms that a product view gets for nothing, and whose they are."""
+    logs = np.log(np.abs(features.sample(rows)[:, :rows]))
+    # Those of borrowed parts would be too many unknowns for a few rows.
+    free = np.arange(len(logs)) < (MOST_FREE - 1 if rows >= NARROW // 2 else 0)
+    free[: features.plain] = True
+    free &= np.isfinite(logs).all(axis=1) & (np.ptp(logs, axis=1) > 0) & (features.origins == 0)
+    return logs[free], np.flatnonzero(free)
+
+
 @np.errstate(all="ignore")
 def build(features: Features, working: Working, view: View) -> Surrogate | None:
     y, importance = (part[: WIDE if view.wide else NARROW] for part in (working.target, working.weights))
@@ -126,21 +136,17 @@ def build(features: Features, working: Working, view: View) -> Surrogate | None:
         return None
     target, weights = np.where(usable, target, 0.0), np.where(usable, weights / weights[usable].max(), 0.0)
 
-    columns, logged = np.ones((1, rows)), np.zeros(0, np.int64)
-    if view.kind == PRODUCT:
-        logs = np.log(np.abs(features.sample(rows)[:, :rows]))
-        # Free logs of borrowed parts would be too many unknowns for a few rows.
-        free = np.arange(len(logs)) < (MOST_FREE - 1 if rows >= NARROW // 2 else 0)
-        free[: features.plain] = True
-        logged = np.flatnonzero(
-            np.isfinite(logs).all(axis=1) & (np.ptp(logs, axis=1) > 0) & (features.origins == 0) & free
-        )
-        if len(logged) >= min(MOST_FREE, rows - 2):
-            return None
-        # An input that is a product of others adds no column.
-        pivots = np.abs(np.diag(np.linalg.qr((np.vstack([columns, logs[logged]]) * weights).T, mode="r")))
-        logged = logged[pivots[1:] > 1e-9 * pivots[0]]
-        columns = np.vstack([columns, logs[logged]])
+    logs, logged = (
+        _free_logs(features, rows) if view.kind == PRODUCT else (np.zeros((0, rows)), np.zeros(0, np.int64))
+    )
+    if len(logged) >= min(MOST_FREE, rows - 2) and view.kind == PRODUCT:
+        return None
+    columns = np.vstack([np.ones(rows), logs])
+    # An input that is a product of others adds no column.
+    if len(logged):
+        pivots = np.abs(np.diag(np.linalg.qr((columns * weights).T, mode="r")))
+        is_new = pivots > 1e-9 * pivots[0]
+        columns, logged = columns[is_new], logged[is_new[1:]]
     basis, triangle = np.linalg.qr((columns * weights).T)
     along = basis.T @ (target * weights)
     residual = target * weights - basis @ along

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from symtask.algorithms.laws.alignment import align, prefer_positive
+from symtask.algorithms.laws.conduct import conduct_nats, form_nats
 from symtask.algorithms.laws.family import Draft, Family
-from symtask.algorithms.laws.fitting import conduct_nats, form_nats
 from symtask.algorithms.laws.merging import joined_chain, merge_constants
 from symtask.algorithms.laws.noise_shape import best_noise_shape, shape_nats
 from symtask.arrays import Floats

@@ -8,14 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.algorithms.cooperative.fragment import CAPACITY, FRAGMENT, NO_DONOR
+from symtask.algorithms.cooperative.grammar import Breeder
 from symtask.algorithms.cooperative.jobs import Lanes, copy_records, merge_records
-from symtask.algorithms.cooperative.mutation import Breeder
 from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.laws.annealing import DESK, OWN_DONORS, WALKER, Colony, Template, anneal_laws
+from symtask.algorithms.laws.annealing import DESK, WALKER, Colony, anneal_laws
+from symtask.algorithms.laws.conduct import Outlook
 from symtask.algorithms.laws.family import Draft, Family
-from symtask.algorithms.laws.fitting import LAW, MOST_CONSTANTS, MOST_TASKS, Outlook, Study
+from symtask.algorithms.laws.fitting import LAW, MOST_CONSTANTS, MOST_TASKS, Study
 from symtask.algorithms.laws.noise_shape import best_noise_shape
 from symtask.algorithms.laws.template import new_template, to_draft, to_laws
+from symtask.algorithms.laws.variation import OWN_DONORS, Template
 from symtask.algorithms.random_stream import new_stream
 from symtask.arrays import Floats, Integers, Records
 from symtask.expressions.lanes import WIDTH, lay_out

@@ -8,7 +8,8 @@ import numpy as np
 
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.fragment import CAPACITY
-from symtask.algorithms.laws.fitting import MOST_CONSTANTS, Outlook
+from symtask.algorithms.laws.conduct import Outlook
+from symtask.algorithms.laws.fitting import MOST_CONSTANTS
 from symtask.algorithms.protocol import Form
 from symtask.arrays import Flags, Floats, Integers, Records
 from symtask.expressions.lanes import WIDTH, lay_out

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from symtask.algorithms.cooperative.fragment import CAPACITY
-from symtask.algorithms.cooperative.mutation import GRAMMAR, new_grammar
+from symtask.algorithms.cooperative.grammar import GRAMMAR, new_grammar
 from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.laws.annealing import Template
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import LAW, MOST_CONSTANTS, MOST_HOLES
+from symtask.algorithms.laws.variation import Template
 from symtask.algorithms.protocol import Form
 from symtask.arrays import Floats, Records
 from symtask.errors import InputError
