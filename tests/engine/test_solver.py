@@ -134,3 +134,13 @@ def test_heavy_tails_are_seldom_taken_for_gross_errors():
     y = rng.normal(5, 1, 100)
     y[[7, 30]] = 500, -80
     assert gross_errors(y, np.full(100, 5.0), np.ones(100)).tolist() == [7, 30]
+
+
+def test_a_formula_explodes_if_it_is_vast_where_correlated_inputs_part():
+    a = np.linspace(0, 1, 200)
+    columns = np.array([a, a + np.random.default_rng(0).normal(0, 0.01, 200)])
+    box = np.stack([columns.min(axis=1), columns.max(axis=1)], axis=1)
+    problem = Problem(["a", "b"], lay_out(columns), box, np.zeros(2), a, np.ones(200), None)
+    steep, mild = (problem.fit(parse(f"a + 0.1*exp({rate}*(a - b))"), tries=0) for rate in (30, 3))
+    assert not problem.spikes(steep)
+    assert problem.explodes(steep) and not problem.explodes(mild)

@@ -14,15 +14,11 @@ from straight_lines import StraightLines
 from symtask import SymbolicClassifier, SymbolicRegressor, load
 
 LINES = StraightLines()
-CANNOT_BE_MET = {
-    "check_sample_weight_equivalence_on_dense_data": "a random search takes another path on repeated rows"
-}
 
 
 @pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
 @parametrize_with_checks(
     [SymbolicRegressor(effort=0.005, n_jobs=1), SymbolicClassifier(effort=0.005, n_jobs=1)],
-    expected_failed_checks=lambda estimator: CANNOT_BE_MET,
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -9,7 +9,7 @@ from symtask.arrays import Floats, Integers
 from symtask.expressions.lanes import lay_out
 from symtask.fitting.description import rounding_step, stretched, widened
 
-NEARBY_POINTS, FEW_ROWS = 2048, 50
+NEARBY_POINTS, CROSSED_POINTS, FEW_ROWS = 2048, 512, 50
 # The next extreme of an input may be as far beyond the present one as this many rows are within it.
 TAIL_ROWS = 4
 STRIDES = np.linspace(0.125, 1.0, 8)
@@ -49,6 +49,14 @@ class Neighbours:
     def nearby(self) -> Floats:
         rows = np.random.default_rng(1).integers(self.rows, size=NEARBY_POINTS)
         return self.near(rows, 0.03 + 3 / self.rows, away=min(2 / self.rows, 0.2) * (self.rows < FEW_ROWS))
+
+    @cached_property
+    def crossed(self) -> Floats:
+        """Each input on its own is at an end of its range, or at some row's value."""
+        rng = np.random.default_rng(2)
+        shape = len(self.columns), CROSSED_POINTS
+        values = np.take_along_axis(self.columns, rng.integers(self.rows, size=shape), axis=1)
+        return lay_out(np.choose(rng.integers(4, size=shape), [*self.box.T[:, :, None], values, values]))
 
     def _tail(self, j: int, sign: int) -> Floats:
         line = sign * (self.columns[j] + self.origins[j])

@@ -33,6 +33,8 @@ from symtask.fitting.solver import Fit, Rows, new_fit, solve
 # Relative errors below this are the arithmetic's own.
 ROUNDING_ERROR = 2e-14
 LEAST_ROWS_FOR_TAILS = 50
+# In ranges of the target. A product of several inputs is honestly far beyond it where all are at an end.
+EXPLOSION = 1000.0
 
 
 @dataclass(frozen=True)
@@ -218,6 +220,11 @@ class Problem:
         """Whether it does so, or has no value, where an input's next extreme is likely to be."""
         used = np.unique(fitted.code["index"][fitted.code["op"] == VARIABLE]).tolist()
         return self._is_absurd(fitted, self.neighbours.past_the_ends(used))
+
+    def explodes(self, fitted: Fitted) -> bool:
+        """Whether it is vastly beyond the target where the inputs' own values meet in new ways."""
+        limit = math.inf if self.classifies else EXPLOSION * np.ptp(self.target)
+        return bool(np.any(np.abs(values_of(fitted.code, self.neighbours.crossed) - self.target[0]) > limit))
 
     def jumps_beside(self, fitted: Fitted, rows: Integers) -> Floats:
         """How far the formula moves right beside each of these rows, as it does at a step."""

@@ -42,7 +42,7 @@ def _pareto(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> tup
     has_shrunk = any(fitted.shrunk for fitted in fits)
     for fitted in fits:
         nodes, is_searched = len(fitted.code), len(fitted.code) > 1 and not fitted.shrunk
-        spikes = is_searched and problem.spikes(fitted)
+        spikes = is_searched and (problem.spikes(fitted) or problem.explodes(fitted))
         breaks = is_searched and problem.breaks_at_the_ends(fitted)
         charges = SPIKE_NATS_PER_NODE * nodes * spikes
         charges += (LUCK_NATS + LUCK_NATS_PER_NODE * nodes) * (is_searched and has_shrunk)
