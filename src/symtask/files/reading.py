@@ -11,7 +11,7 @@ from symtask.files.disk import STANDARD_STREAM, read_bytes
 from symtask.files.grids import SEPARATORS, Grid, parquet_cells, text_grid, workbook_grids
 from symtask.files.layout import find_header, other_rows, table_below
 from symtask.tasks.cells import typed
-from symtask.tasks.notation import TEXT, Notation, as_text, usual_decimal
+from symtask.tasks.notation import TEXT, Notation, usual_decimal
 from symtask.tasks.table import as_table, folded
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -62,11 +62,9 @@ def read_sheet(path: Path, wanted: Collection[str], reading: Reading) -> Sheet:
     if data.empty:
         raise InputError(f"Cannot read {name}: it has a header but no rows.")
     sample = data.iloc[:: 1 + len(data) // _SAMPLE_ROWS]
-    # A workbook's own numbers say nothing of how its text cells are written.
-    written = (as_text(cells[[isinstance(cell, str) for cell in cells]]) for _, cells in sample.items())
     notation = replace(
         reading.notation,
-        usual_decimal=usual_decimal(written),
+        usual_decimal=usual_decimal(sample),
         points_are_decimal=separator not in (";", None),
     )
     if (notation.decimal or notation.usual_decimal) == ",":

@@ -1,6 +1,5 @@
 """Numbers as people write them: decimal commas, thousands marks, per cent, and words for a missing value."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Final
 
@@ -110,11 +109,15 @@ def looks_like_quantity(text: pd.Series) -> Flags:
     return matches(text, _QUANTITY) & ~matches(text, _ORDINAL)
 
 
-def usual_decimal(columns: Iterable[pd.Series]) -> str | None:
+def usual_decimal(cells: pd.DataFrame) -> str | None:
     """The decimal mark, if every column that can be read in only one way agrees on it."""
-    marks = set()
-    for text in columns:
-        point, comma = (int((~np.isnan(written_numbers(text, mark))).sum()) for mark in ".,")
-        if point != comma and 2 * max(point, comma) > (text != "").sum():
-            marks.add("." if point > comma else ",")
+    # A workbook's own numbers say nothing of how its text cells are written.
+    written = [cell if isinstance(cell, str) else "" for cell in cells.to_numpy(object).ravel()]
+    text = pd.Series(written, dtype=TEXT)
+    point, comma, filled = (
+        np.reshape(found, cells.shape).sum(axis=0)
+        for found in (*(~np.isnan(written_numbers(text, mark)) for mark in ".,"), (text != "").to_numpy(bool))
+    )
+    is_telling = (point != comma) & (2 * np.maximum(point, comma) > filled)
+    marks = set(np.where(point > comma, ".", ",")[is_telling].tolist())
     return marks.pop() if len(marks) == 1 else None
