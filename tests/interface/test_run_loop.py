@@ -76,6 +76,14 @@ def test_a_signal_keeps_the_best_so_far_and_leaves_nothing_behind(number):
     assert threading.active_count() == threads
 
 
+@pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
+@pytest.mark.parametrize("signal_at", [3, None])
+def test_only_an_interrupted_run_finishes_in_a_hurry(signal_at):
+    run, hurried = Scripted(lambda done: done == signal_at and signal.raise_signal(signal.SIGTERM)), []
+    run.finish_soon = lambda: hurried.append(True) or run.finish()
+    assert search(TASKS, algorithm=run).interrupted == bool(hurried) == bool(signal_at)
+
+
 def test_a_search_runs_outside_the_main_thread():
     results = []
     thread = threading.Thread(target=lambda: results.append(search(TASKS, algorithm=StraightLines())))

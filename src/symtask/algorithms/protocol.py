@@ -102,5 +102,12 @@ class Overlapping(Protocol):
         """It is called between `plan` and `merge`, and must change nothing that the jobs read."""
 
 
+@runtime_checkable
+class Hurrying(Protocol):
+    """A run that can finish sooner, with less choice, when the user has asked it to stop."""
+
+    def finish_soon(self) -> Findings: ...
+
+
 class Algorithm(Protocol):
     def start(self, datasets: Sequence[Dataset], settings: Settings) -> Run: ...

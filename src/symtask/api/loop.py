@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from symtask.algorithms.protocol import Findings, Overlapping, Run
+from symtask.algorithms.protocol import Findings, Hurrying, Overlapping, Run
 from symtask.api.checkpoint import Checkpoint
 from symtask.api.options import Plan
 from symtask.api.workers import Workers, thread_workers
@@ -120,7 +120,7 @@ def run_epochs(
             show(budget.share_spent)
     if checkpoint and (not jobs or outcomes is not None):  # half an epoch must not be saved
         checkpoint.save(run)
-    return run.finish()
+    return run.finish_soon() if stop.requested and isinstance(run, Hurrying) else run.finish()
 
 
 def _workers(

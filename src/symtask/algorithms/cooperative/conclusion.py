@@ -1,7 +1,8 @@
 """From the searches' state to the findings: each task's front, the laws, and who helped whom."""
 
 import math
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 
 from symtask.algorithms.cooperative.features import TIDY_ROWS
 from symtask.algorithms.cooperative.parts import name_shared_parts
@@ -12,6 +13,8 @@ from symtask.algorithms.protocol import Findings, Front
 from symtask.fitting.estimate import Estimate
 
 LEAST_DRAFTS, WORK_PER_DRAFT = 4, 15_000_000
+# Of all tasks together, after Ctrl-C.
+HURRIED_DRAFTS = 36
 FINISHING_WORK_PER_DRAFT, FINISHING_WORK_PER_ROW = 2_500_000, 500
 REFITTING_WORK_PER_ROW = 4000
 LAW_FINISHING_WORK, LAW_FINISHING_WORK_PER_ROW = 100_000_000, 60_000
@@ -39,8 +42,10 @@ def work_to_conclude(team: Team, spent: int) -> int:
     return work
 
 
-def conclude(team: Team, spent: int) -> Findings:
+def conclude(team: Team, spent: int, hurried: bool) -> Findings:
     drafts = _drafts_per_task(team, spent)
+    if hurried:
+        drafts = min(drafts, max(HURRIED_DRAFTS // len(team.datasets), LEAST_DRAFTS))
 
     @cache
     def own(number: int) -> tuple[Front, float]:
@@ -52,9 +57,12 @@ def conclude(team: Team, spent: int) -> Findings:
             return finished[0].front, finished[0].nats
         return join_classes(finished, team.datasets[number], searches[0].finisher, team.max_size), 0.0
 
+    def own_nats(numbers: Sequence[int], task: int) -> float:
+        return own(numbers[task])[1]
+
     laws, followed = [], dict[str, Estimate]()
     for search, numbers in team.laws.items():
-        for law in Chooser(search, lambda task, numbers=numbers: own(numbers[task])[1]).choose():  # type: ignore[misc]
+        for law in Chooser(search, partial(own_nats, numbers), hurried).choose():
             laws.append(law)
             followed |= {name: law.estimates[name] for name in law.members}
     fronts, apart = [], []

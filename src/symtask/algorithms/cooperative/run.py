@@ -173,6 +173,10 @@ class CooperativeRun:
         return work_to_conclude(self.team, self.spent) / self.budget
 
     @np.errstate(all="ignore")
-    def finish(self) -> Findings:
+    def finish(self, hurried: bool = False) -> Findings:
         self.meanwhile()
-        return replace(conclude(self.team, self.spent), history={"terms_scored": self.terms_scored[1:]})
+        findings = conclude(self.team, self.spent, hurried)
+        return replace(findings, history={"terms_scored": self.terms_scored[1:]})
+
+    def finish_soon(self) -> Findings:
+        return self.finish(hurried=True)

@@ -17,7 +17,7 @@ from symtask.errors import InputError
 from symtask.expressions.tree import Expr, Number, size
 from symtask.fitting.estimate import SharedLaw
 
-DRAFTS, MANY_CONSTANTS = 8, 3
+DRAFTS, HURRIED_DRAFTS, MANY_CONSTANTS = 8, 3, 3
 # A task's own formula has a noise level of its own to state, and the task must be singled out.
 LEAVING_NATS = 3.0
 # A task's own formula is finished and compared only if its rough nats come within this of the law's.
@@ -30,9 +30,10 @@ class Arrangement(NamedTuple):
 
 
 class Chooser:
-    def __init__(self, search: LawSearch, own_nats: Callable[[int], float]) -> None:
+    def __init__(self, search: LawSearch, own_nats: Callable[[int], float], hurried: bool) -> None:
         """`own_nats` gives the description length of a task's own best formula; it is slow."""
         self.search, self.family, self.own_nats = search, search.family, own_nats
+        self.drafts = HURRIED_DRAFTS if hurried else DRAFTS
         self.may_leave = bool(search.tasks) and search.settings.share == "auto"
         self.everyone = range(len(self.family.datasets))
 
@@ -40,7 +41,7 @@ class Chooser:
         """An explorer's best laws on all their tasks' rows, the best first."""
         pool, found = pool_of(self.family, explorer.members), list[Candidate]()
         examples = 2 if explorer.sampled == list(explorer.members) else 5
-        most = DRAFTS * (4 if self.search.inspector else 1)
+        most = self.drafts * (4 if self.search.inspector else 1)
         for draft in explorer.drafts(most) or explorer.guests[:most]:
             candidate = fit_draft(self.family, draft, explorer.members, pool, examples)
             if not found and candidate.nats < math.inf:
@@ -189,7 +190,8 @@ class Chooser:
 
         pool, root = candidates[0].fitted.pool, self.search.root
         simpler = [
-            fit_draft(self.family, draft, self.everyone, pool, 2) for draft in root.simpler_drafts(DRAFTS)
+            fit_draft(self.family, draft, self.everyone, pool, 2)
+            for draft in root.simpler_drafts(self.drafts)
         ]
         others = [law for law in (*candidates, *simpler) if law.nats < math.inf and law not in chosen]
         # The best describer stays unless another is clearly better at this.
