@@ -144,3 +144,25 @@ def test_a_formula_explodes_if_it_is_vast_where_correlated_inputs_part():
     steep, mild = (problem.fit(parse(f"a + 0.1*exp({rate}*(a - b))"), tries=0) for rate in (30, 3))
     assert not problem.spikes(steep)
     assert problem.explodes(steep) and not problem.explodes(mild)
+
+
+def test_constants_that_run_away_do_not_make_a_law_cheaper():
+    pool, _ = decays([40] * 4, np.random.default_rng(0))
+
+    def nats(text, **idle):
+        values = {"a": 4.0, "k": 0.6, "c": 1.5} | idle
+        code, count = encode(parse(text), ["x"], values), len(values)
+        table, bounds = np.tile(list(values.values()), (5, 1)), np.resize(FREE, (count, 2))
+        fitted = PooledFit.start(pool, code, table, np.arange(count) == 0, bounds, np.full(count, UNDECIDED))
+        return fitted.settle(3, decide=False)
+
+    assert nats("a*exp(-k*x) + c + 1/(p*x + q)", p=1e45, q=1e143) > nats("a*exp(-k*x) + c") - 0.01
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_rounding_does_not_keep_a_constant_per_task_on_exact_data(seed):
+    pool, _ = decays([100] * 10, np.random.default_rng(seed), noise=0.0)
+    fitted = start(pool, [True, True, True])
+    fitted.solve(100, 1e-15)
+    fitted.settle(5, decide=True)
+    assert fitted.own.tolist() == [True, False, False]

@@ -43,27 +43,22 @@ def clear(out: int, rows: int) -> None:
 
 
 @inner
-def eliminate(system: Floats, pivots: int, unknowns: int) -> float:
-    """Eliminate the first unknowns from a symmetric system, and return their log determinant.
+def eliminate(system: Floats, pivots: int, unknowns: int) -> None:
+    """Eliminate the first unknowns from a symmetric system. Their pivots stay on the diagonal.
 
     Only the upper triangle is used, and column `unknowns` is the right-hand side. An unknown that the
     system does not determine gets an infinite pivot, which leaves it at zero.
     """
-    determinant, logarithm = 1.0, 0.0
     for i in range(pivots):
         if not system[i, i] > 0:
             system[i, i] = math.inf
             continue
-        determinant *= system[i, i]
-        if not 1e-100 < determinant < 1e100:
-            determinant, logarithm = 1.0, logarithm + math.log(determinant)
         inverse = 1 / system[i, i]
         for j in range(i + 1, unknowns):
             factor = system[i, j] * inverse
             if factor != 0:
                 for k in range(j, unknowns + 1):
                     system[j, k] -= factor * system[i, k]
-    return logarithm + math.log(determinant)
 
 
 @inner

@@ -23,6 +23,8 @@ SPREAD_NATS = 2.5
 LOG_SCALE_HEAD_START = 1.5
 # The tasks' noise variances are drawn together with the weight of this many rows: whichever is likeliest.
 NOISE_POOLING = (1e6, 6.0, 1.0)
+# On exact data, estimates that differ by less than this share differ only by the arithmetic's rounding.
+RESOLUTION = 1e-13
 
 # `count` is how many observations the task's rows amount to, and `floor` its least noise variance.
 # `used` is how many of them its constants take up. `nats` is the task's part of the description length.
@@ -65,7 +67,8 @@ def weigh_evidence(j: int, count: int, fit: Fit, tallies: Records) -> None:
         tally, precision = tallies[task], system[last, last]
         tally.precision, tally.estimate = 0.0, fit.values[task, j] - fit.offsets[task, j]
         if precision > 1e-13 * weight * gram[j, j]:
-            tally.precision = precision
+            blur = RESOLUTION * (1.0 if roles[j].sign else tally.estimate)
+            tally.precision = precision / (1 + precision * blur * blur)
             tally.estimate += system[last, last + 1] / precision
 
 
@@ -225,6 +228,13 @@ def update_noise(fit: Fit, tallies: Records) -> None:
 
 
 @inner
+def prior_variance(fit: Fit, j: int) -> float:
+    role = fit.roles[j]
+    size = 1.0 if role.sign else fit.values[-1, j] ** 2 + (1 / role.pull if role.pull else 0.0)
+    return float(PRIOR_WIDTH**2 * size + 1e-300)
+
+
+@inner
 def marginal_nats(count: int, fit: Fit, tallies: Records) -> float:
     """The description length of the data, with the constants integrated out (Laplace's approximation)."""
     tasks, roles = len(tallies), fit.roles
@@ -242,18 +252,15 @@ def marginal_nats(count: int, fit: Fit, tallies: Records) -> float:
                 p += 1
         tally.nats = 0.5 * (twice + math.log(max(narrowing, 1.0))) + tally.noise_nats
         nats += tally.nats
-    widths = 0.0
     for j in range(count):
-        width = (
-            1.0
-            if roles[j].sign
-            else fit.values[tasks, j] ** 2 + (1 / roles[j].pull if roles[j].pull else 0.0)
-        )
-        width = PRIOR_WIDTH**2 * width + 1e-300
-        shared[j, j] = max(shared[j, j], 0.0) * (1 + 1e-12) + 1 / width
-        widths += math.log(width)
+        shared[j, j] = max(shared[j, j], 0.0) * (1 + 1e-12) + 1 / prior_variance(fit, j)
         nats += SPREAD_NATS * (roles[j].column != COMMON)
-    return nats + 0.5 * max(eliminate(shared, count, count) + widths, 0.0)
+    eliminate(shared, count, count)
+    # One at a time: the product of the pivots underflows when a constant has run away.
+    for j in range(count):
+        narrowing = shared[j, j] * prior_variance(fit, j)
+        nats += 0.5 * math.log(narrowing) if 1 < narrowing < math.inf else 0.0
+    return nats
 
 
 @kernel

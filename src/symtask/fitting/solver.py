@@ -165,13 +165,13 @@ def is_stuck(role: Records, value: float, downhill: float) -> bool:
 
 
 @inner
-def reduce_tasks(count: int, fit: Fit, damping: float) -> float:
+def reduce_tasks(count: int, fit: Fit, damping: float) -> None:
     """Eliminate each task's own constants, leaving the shared unknowns' equations in the last system.
 
-    Shared unknown j is constant j if that is common, else its mean. Returns the log determinant.
+    Shared unknown j is constant j if that is common, else its mean.
     """
     tasks, roles, own = len(fit.errors), fit.roles, own_count(fit.roles, count)
-    shared, unknowns, determinant = fit.systems[tasks], own + count, 0.0
+    shared, unknowns = fit.systems[tasks], own + count
     for j in range(count):
         for k in range(j, count + 1):
             shared[j, k] = 0.0
@@ -199,11 +199,10 @@ def reduce_tasks(count: int, fit: Fit, damping: float) -> float:
                 system[p, mean], system[mean, mean], system[mean, unknowns] = -pull, pull, drift
                 if is_stuck(roles[j], fit.values[task, j], system[p, unknowns]):
                     system[p, p] = 0.0
-        determinant += eliminate(system, own, unknowns)
+        eliminate(system, own, unknowns)
         for j in range(count):
             for k in range(j, count + 1):
                 shared[j, k] += system[own + j, own + k]
-    return determinant
 
 
 @inner
