@@ -189,3 +189,10 @@ def test_a_class_that_nothing_predicts_gets_its_share():
     X = np.random.default_rng(0).normal(size=(150, 2))
     model = search([Task("y", X, np.arange(150) < 30, kind="classification")], effort=0.05)["y"]
     np.testing.assert_allclose(model.predict_proba(X)[:, 1], 0.2, atol=0.01)
+
+
+def test_rounding_does_not_keep_a_constant_per_group_on_exact_data():
+    rng, group = np.random.default_rng(0), np.repeat(np.arange(10), 100)
+    t, (rate, phase) = rng.uniform(0, 9.42, 1000), rng.uniform([0.2, -0.2], [1, 0.3], (10, 2))[group].T
+    task = Task("y", {"g": group, "t": t}, np.exp(-rate * t) * np.cos(1.389 * t + phase), group="g")
+    assert len(search(task).laws[0].per_task) == 2

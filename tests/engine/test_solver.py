@@ -157,12 +157,3 @@ def test_constants_that_run_away_do_not_make_a_law_cheaper():
         return fitted.settle(3, decide=False)
 
     assert nats("a*exp(-k*x) + c + 1/(p*x + q)", p=1e45, q=1e143) > nats("a*exp(-k*x) + c") - 0.01
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_rounding_does_not_keep_a_constant_per_task_on_exact_data(seed):
-    pool, _ = decays([100] * 10, np.random.default_rng(seed), noise=0.0)
-    fitted = start(pool, [True, True, True])
-    fitted.solve(100, 1e-15)
-    fitted.settle(5, decide=True)
-    assert fitted.own.tolist() == [True, False, False]
