@@ -223,8 +223,10 @@ class Problem:
 
     def explodes(self, fitted: Fitted) -> bool:
         """Whether it is vastly beyond the target where the inputs' own values meet in new ways."""
-        limit = math.inf if self.classifies else EXPLOSION * np.ptp(self.target)
-        return bool(np.any(np.abs(values_of(fitted.code, self.neighbours.crossed) - self.target[0]) > limit))
+        if self.classifies:
+            return False
+        distances = np.abs(values_of(fitted.code, self.neighbours.crossed) - self.target[0])
+        return bool(np.any(distances > EXPLOSION * np.ptp(self.target)))
 
     def jumps_beside(self, fitted: Fitted, rows: Integers) -> Floats:
         """How far the formula moves right beside each of these rows, as it does at a step."""
