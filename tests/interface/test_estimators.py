@@ -19,6 +19,9 @@ LINES = StraightLines()
 @pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
 @parametrize_with_checks(
     [SymbolicRegressor(effort=0.005, n_jobs=1), SymbolicClassifier(effort=0.005, n_jobs=1)],
+    expected_failed_checks=lambda _: {
+        "check_sample_weight_equivalence_on_dense_data": "Weights are relative; counts repeat rows."
+    },
 )
 def test_scikit_learn_checks(estimator, check):
     check(estimator)

@@ -86,8 +86,8 @@ def test_categories_are_taken_as_written():
 
 
 def test_zero_weights_drop_rows():
-    found = dataset(np.arange(4), sample_weight=[2, 0, 1, 1])
-    assert (found.target.tolist(), found.weights.tolist()) == ([1, 4, 8], [2, 1, 1])
+    found = dataset(np.arange(4), sample_weight=[0.5, 0, 0.25, 0.25])
+    assert (found.target.tolist(), found.weights.tolist()) == ([1, 4, 8], [1, 0.5, 0.5])
 
 
 def test_classes_are_sorted_labels():

@@ -14,9 +14,9 @@ from symtask.errors import InputError
 from symtask.tasks.cells import filled, numbers
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.labels import label_text, labels, positions_among
-from symtask.tasks.prepare import column_of, weights_of
 from symtask.tasks.table import Table, as_table
 from symtask.tasks.task import Task
+from symtask.tasks.weights import column_of, counts_of, weights_of
 
 RIDGE_PENALTIES = np.geomspace(1e-6, 1e3, 19)
 
@@ -39,13 +39,15 @@ def assess(predictor: Predictor, task: Task) -> dict[str, float]:
         present = filled(f"The target {task.name!r}", cells, target)
     if not present.any():
         raise InputError(f"The test rows have no value of {task.name!r}.")
-    weights, routes = weights_of(task, table.rows) * present, predictor.routes(table)
+    counts, routes = counts_of(task, table.rows), predictor.routes(table)
+    weights = weights_of(task, table.rows) * counts * present
     outputs = routed_outputs(example, routes, table)
     values = {"": probabilities(example.link, outputs) if example.classes else outputs}
     if all(model.data for model in predictor.models):
         values["linear_"] = _linear_values(predictor, routes, table)
     rows = np.flatnonzero((weights > 0) & ~np.isnan(outputs[0]))
-    found: dict[str, float] = {"rows": len(rows), "unpredicted": int((weights > 0).sum()) - len(rows)}
+    scored = int(counts[rows].sum())
+    found: dict[str, float] = {"rows": scored, "unpredicted": int(counts[weights > 0].sum()) - scored}
     for prefix, lines in values.items() if len(rows) else ():
         shares = weights[rows] / weights[rows].sum()
         if example.classes:

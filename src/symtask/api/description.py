@@ -13,7 +13,7 @@ def description(prepared: Sequence[Prepared]) -> str:
         sources.setdefault(each.source, []).append(each)
     alike: dict[str, list[str]] = {}
     for source, parts in sources.items():
-        first, rows = parts[0], counted(sum(part.dataset.rows for part in parts), "row")
+        first, rows = parts[0], counted(round(sum(part.dataset.observations for part in parts)), "row")
         columns = [_column_text(column) for column in first.encoding.columns]
         inputs = ", ".join(columns[:10]) + (f" and {len(columns) - 10:,} more" if len(columns) > 10 else "")
         classes = f" ({counted(len(first.dataset.classes), 'class')})" if first.dataset.classes else ""

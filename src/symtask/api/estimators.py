@@ -81,7 +81,7 @@ class SymbolicRegressor(RegressorMixin, _SymbolicEstimator):
     The other parameters are the options of `search`. After `fit`, `result_` holds the formulas.
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, sigma: Any = None, counts: Any = None) -> Self:
         """`sigma` holds measurement errors: one for each row, or a table shaped like y."""
         targets, self._flat = _targets(y)
         self._search(
@@ -89,6 +89,7 @@ class SymbolicRegressor(RegressorMixin, _SymbolicEstimator):
             targets,
             [{"sigma": each} for each in _for_each_target(sigma, len(targets))],
             sample_weight=sample_weight,
+            counts=counts,
         )
         return self
 
@@ -123,7 +124,7 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):
 
     class_weight: Any = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, counts: Any = None) -> Self:
         targets, _ = _targets(y)
         for cells in map(np.asarray, targets.values()):
             if cells.dtype.kind == "f" and np.isfinite(present := cells[~np.isnan(cells)]).all():
@@ -134,7 +135,7 @@ class SymbolicClassifier(ClassifierMixin, _SymbolicEstimator):
         if len(weights) != len(targets):
             raise InputError(f"class_weight lists {len(weights)} targets, but y has {len(targets)}.")
         details = [{"class_weight": each} for each in weights]
-        self._search(X, targets, details, kind="classification", sample_weight=sample_weight)
+        self._search(X, targets, details, kind="classification", sample_weight=sample_weight, counts=counts)
         self.classes_ = _one_or_all(
             [class_array(each.example.classes) for each in self.result_.predictors.values()]
         )

@@ -16,6 +16,7 @@ from symtask.api.formula import Formula
 from symtask.api.law import Law
 from symtask.api.law_file import estimate_entry, law_entry, read_estimate, read_law, require
 from symtask.api.links import LINKS
+from symtask.api.migrations import upgrade
 from symtask.api.task_model import TaskModel
 from symtask.errors import InputError
 from symtask.expressions.parser import parse_program
@@ -25,7 +26,7 @@ from symtask.tasks.dates import SECONDS_IN
 from symtask.tasks.encoding import Column, Encoding
 from symtask.tasks.inputs import Group
 
-FORMAT, VERSION = "symtask-model", 1
+FORMAT, VERSION = "symtask-model", 2
 # Python's parser stops at 200 open brackets, so a formula of fewer nodes can always be read back.
 _SURELY_READABLE = 200
 
@@ -86,6 +87,7 @@ def task_entry(model: TaskModel) -> dict[str, Any]:
         "group": model.group and model.group._asdict(),
         "rows": model.rows,
         "outliers": list(model.outliers),
+        "missed": list(model.missed),
         "drifts": model.drifts,
         "classes": list(model.formula.classes),
         "link": model.formula.link if model.formula.classes else None,
@@ -139,6 +141,7 @@ def read_model(path: str | os.PathLike[str]) -> Contents:
     if document.pop("checksum", None) != checksum(document):
         raise InputError(f"{name} was edited or damaged after it was saved: its checksum does not match.")
     try:
+        upgrade(document)
         encodings = [_encoding(entry) for entry in document["tables"]]
         tasks, models, laws = (
             {entry["name"]: entry for entry in document["tasks"]},
@@ -203,6 +206,7 @@ def _model(entry: dict[str, Any], encoding: Encoding, laws: list[dict[str, Estim
         group,
         {name: (float(low), float(high)) for name, (low, high) in entry["ranges"].items()},
         tuple(map(int, entry["outliers"])),
+        tuple(map(int, entry["missed"])),
         entry["row_noun"],
         bool(entry["drifts"]),
     )

@@ -31,6 +31,7 @@ class TaskModel:
     ranges: dict[str, tuple[float, float]] = field(default_factory=dict)  # of the inputs in training
     # The rows that were set aside as gross errors: a file's row numbers, or a table's counted from 1.
     outliers: tuple[int, ...] = ()
+    missed: tuple[int, ...] = ()  # rows that the formula misses as badly, but that other rows bear out
     row_noun: str = "data row"
     drifts: bool = False  # whether the residuals go with the order of the rows
     # The training rows and the outliers, for plots and for the linear model of a test. They are not saved.
@@ -88,12 +89,12 @@ def task_model(task: Prepared, front: Front) -> TaskModel:
         dataset.name,
         formulas,
         int(front.chosen),
-        dataset.rows,
+        round(dataset.observations),
         task.source,
         task.target,
         task.group,
         ranges=dict(zip(dataset.inputs, ends, strict=True)),
-        outliers=tuple(sorted(task.rows.numbers[outliers].tolist())),
+        outliers=tuple(np.unique(task.rows.numbers[outliers]).tolist()),
         row_noun=task.rows.noun,
         drifts=drifts(scored, front.programs[front.chosen]),
         data=scored,

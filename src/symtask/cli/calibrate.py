@@ -5,7 +5,17 @@ from typing import Annotated
 
 import typer
 
-from symtask.cli.flags import AsJson, FileFlags, ModelPath, Quiet, Sigma, TaskNames, Weight, with_flags
+from symtask.cli.flags import (
+    AsJson,
+    Counts,
+    FileFlags,
+    ModelPath,
+    Quiet,
+    Sigma,
+    TaskNames,
+    Weight,
+    with_flags,
+)
 from symtask.cli.terminal import plain_warnings, say
 
 
@@ -21,6 +31,7 @@ def calibrate(
     ] = None,
     task: TaskNames = None,
     weight: Weight = None,
+    counts: Counts = None,
     sigma: Sigma = None,
     as_json: AsJson = False,
     quiet: Quiet = False,
@@ -44,7 +55,7 @@ def calibrate(
     if not quiet:
         say(sheet.description)
     with plain_warnings() as notes:
-        for each in calibration_tasks(result, models, sheet, name, file.stem, weight, sigma or []):
+        for each in calibration_tasks(result, models, sheet, name, file.stem, weight, counts, sigma or []):
             result.calibrate(each)
     added = [name for name in result if name not in known]
     if output:

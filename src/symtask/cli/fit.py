@@ -10,6 +10,7 @@ from symtask.api.options import Options, checked
 from symtask.cli.flags import (
     AllRows,
     AsJson,
+    Counts,
     FileFlags,
     Quiet,
     Scheduler,
@@ -40,6 +41,7 @@ def fit(
         Columns, typer.Option(help="A further target that is there to help the others.")
     ] = None,
     weight: Weight = None,
+    counts: Counts = None,
     sigma: Sigma = None,
     balanced: Annotated[bool, typer.Option("--balanced", help="Make all classes matter equally.")] = False,
     test: Annotated[
@@ -75,7 +77,7 @@ def fit(
     if test and options.holdout:
         raise InputError("--test and --holdout are two ways to test; use one of them.")
     roles = Roles(
-        target, auxiliary or [], group, weight, sigma or [], ignore or [], categories or [], balanced
+        target, auxiliary or [], group, weight, counts, sigma or [], ignore or [], categories or [], balanced
     )
     check_form(options.form, roles)
     with plain_warnings() as notes:

@@ -25,7 +25,8 @@ WholeFront = Annotated[
     bool, typer.Option("--front", help="Print every formula, from simplest to most accurate.")
 ]
 AllRows = Annotated[bool, typer.Option("--all", help="Print every task, however many there are.")]
-Weight = Annotated[str | None, typer.Option(help="A column of row weights; 2 counts a row twice.")]
+Weight = Annotated[str | None, typer.Option(help="A column that says which rows matter more, in any unit.")]
+Counts = Annotated[str | None, typer.Option(help="A column of how many observations each row stands for.")]
 Sigma = Annotated[list[str] | None, typer.Option(help="A column of measurement errors; one for each target.")]
 Scheduler = Annotated[
     str | None, typer.Option(help="Work on the Dask cluster with this scheduler.", metavar="ADDRESS")

@@ -42,6 +42,7 @@ def calibration_tasks(
     label: str | None,
     file_name: str,
     weight: str | None,
+    counts: str | None,
     sigma: Sequence[str],
 ) -> list[Task]:
     """One for each target that has a law and is in the file."""
@@ -79,6 +80,7 @@ def calibration_tasks(
                 table,
                 column(model.target).rename(model.target),
                 sample_weight=column(weight) if weight else None,
+                counts=column(counts) if counts else None,
                 sigma=column(errors) if errors else None,
             )
         )

@@ -26,6 +26,7 @@ class Roles:
     auxiliary: Sequence[str]
     group: str | None
     weight: str | None
+    counts: str | None
     sigma: Sequence[str]
     ignored: Sequence[str]
     categories: Sequence[str]
@@ -34,7 +35,7 @@ class Roles:
     @property
     def exclusive(self) -> list[str]:
         """The columns that are not inputs. None of them can have a second role."""
-        single = filter(None, (self.group, self.weight))
+        single = filter(None, (self.group, self.weight, self.counts))
         return [*self.targets, *self.auxiliary, *single, *dict.fromkeys(self.sigma), *self.ignored]
 
 
@@ -52,7 +53,8 @@ def check_form(form: str | None, roles: Roles) -> None:
         written = read_form(form)
         for name in symbols(written.formulas[0]):
             if name not in written.constants and any(
-                same_word(name, each) for each in (*roles.ignored, *roles.sigma, roles.weight or "")
+                same_word(name, each)
+                for each in (*roles.ignored, *roles.sigma, roles.weight or "", roles.counts or "")
             ):
                 raise InputError(f"The form reads {name!r}, but a flag keeps that column from the inputs.")
 
@@ -92,9 +94,14 @@ def test_tasks_in(
         sheet, own = _sheet(path, roles, reading, quiet), tasks[number * each_file :][:each_file]
         with _blaming(path):
             X = pd.DataFrame({name: _read_like(cells, sheet) for name, cells in own[0].X.items()})
-            weights = sheet.typed(column_named(roles.weight, [*sheet.data.columns])) if roles.weight else None
+            weights, counts = (
+                sheet.typed(column_named(name, [*sheet.data.columns])) if name else None
+                for name in (roles.weight, roles.counts)
+            )
             found += [
-                replace(task, X=X, y=_read_like(task.y, sheet), sample_weight=weights, sigma=None)
+                replace(
+                    task, X=X, y=_read_like(task.y, sheet), sample_weight=weights, counts=counts, sigma=None
+                )
                 for task in own
                 if not task.auxiliary
             ]
@@ -152,6 +159,7 @@ def _spelled_as_in(sheet: Sheet, roles: Roles) -> Roles:
         [find(name) for name in roles.auxiliary],
         roles.group and find(roles.group),
         roles.weight and find(roles.weight),
+        roles.counts and find(roles.counts),
         [find(name) for name in roles.sigma],
         list(dict.fromkeys(find(name) for name in roles.ignored)),
         [find(name) for name in roles.categories],
@@ -172,7 +180,7 @@ def _tasks(sheet: Sheet, roles: Roles, file_label: str) -> list[Task]:
 
     names = [name for name in sheet.data.columns if name == roles.group or name not in roles.exclusive]
     X = pd.DataFrame({name: column(name) for name in names}, sheet.data.index)
-    weights = sheet.typed(roles.weight) if roles.weight else None
+    weights, counts = (sheet.typed(name) if name else None for name in (roles.weight, roles.counts))
     targets, tasks = [*roles.targets, *roles.auxiliary], []
     for target, sigma in zip_longest(targets, sigma_columns(roles.sigma, len(roles.targets))):
         y = column(target).rename(target)
@@ -184,6 +192,7 @@ def _tasks(sheet: Sheet, roles: Roles, file_label: str) -> list[Task]:
                 y,
                 kind=kind,
                 sample_weight=weights,
+                counts=counts,
                 class_weight="balanced" if roles.balanced and kind == "classification" else None,
                 sigma=sheet.typed(sigma) if sigma else None,
                 group=roles.group,

@@ -13,7 +13,8 @@ class Dataset:
     inputs: tuple[str, ...]
     columns: Floats  # (inputs, rows), C order; tasks on the same rows hold the same array
     target: Floats  # (rows,); for classification, the index into `classes`
-    weights: Floats  # (rows,); a weight of 2 means the row twice
+    weights: Floats  # (rows,); only their ratios matter
+    multiplicity: float = 1.0  # the observations that a row stands for, on average
     sigma: Floats | None = None  # (rows,) measurement errors
     classes: tuple[object, ...] = ()  # empty for regression
     # Tasks of one family repeat one experiment (groups, files): same target, same inputs.
@@ -46,5 +47,4 @@ class Dataset:
 
     @property
     def observations(self) -> float:
-        """Whole weights count rows, and so add evidence. Others only say which rows matter more."""
-        return float(self.weights.sum() if (self.weights % 1 == 0).all() else self.rows)
+        return self.rows * self.multiplicity

@@ -7,11 +7,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from symtask import checks
 from symtask.arrays import Flags, Floats, Integers
 from symtask.errors import InputError
 from symtask.tasks.cells import RowNumbers
+from symtask.tasks.dataset import Dataset
 from symtask.tasks.prepare import Prepared, with_shared_columns
 from symtask.tasks.table import as_cells, as_table, take
 from symtask.tasks.task import Task
@@ -57,7 +59,7 @@ def split(
     else:
         count = 1 + max(int(part.positions.max()) for part in prepared)
         urgency = rng.random(count) if holdout.kind == "random" else np.arange(float(count))
-        marks = [_most_urgent(urgency[part.positions], holdout) for part in prepared]
+        marks = [_most_urgent(part.dataset, urgency[part.positions], holdout) for part in prepared]
     kept, held = [], dict[str, list[Integers]]()
     for part, out in zip(prepared, marks, strict=True):
         held.setdefault(part.source, []).append(part.positions[out])
@@ -65,7 +67,7 @@ def split(
             rows = RowNumbers(part.rows.noun, part.rows.numbers[~out])
             dataset = part.dataset.subset(np.flatnonzero(~out))
             kept.append(replace(part, dataset=dataset, rows=rows, positions=part.positions[~out]))
-    positions = {source: np.sort(np.concatenate(parts)) for source, parts in held.items()}
+    positions = {source: np.unique(np.concatenate(parts)) for source, parts in held.items()}
     if lost := sorted(positions.keys() - {part.source for part in kept}):
         raise InputError(f"Holding out {holdout.description} leaves no group of {lost[0]!r}.")
     tests = [_rows_of(task, positions[task.name]) for task in tasks if len(positions[task.name])]
@@ -83,10 +85,17 @@ def _chosen_groups(holdout: Holdout, prepared: Sequence[Prepared], rng: np.rando
     return {labels[k] for k in rng.permutation(len(labels))[: holdout.count(len(labels))]}
 
 
-def _most_urgent(urgency: Floats, holdout: Holdout) -> Flags:
-    marks = np.zeros(len(urgency), bool)
-    marks[np.argsort(-urgency)[: holdout.count(len(urgency))]] = True
-    return marks
+def _most_urgent(dataset: Dataset, urgency: Floats, holdout: Holdout) -> Flags:
+    """Copies of a row go together, as urgently as the first of them.
+
+    With classes so do all rows of the same inputs: to hold out only one class of those would mislead.
+    """
+    lines = dataset.columns if dataset.classes else np.vstack([dataset.columns, dataset.target])
+    hashes = pd.util.hash_pandas_object(pd.DataFrame(lines.T + 0.0), index=False).to_numpy()
+    _, firsts, originals = np.unique(hashes, return_index=True, return_inverse=True)
+    marks = np.zeros(len(firsts), bool)
+    marks[np.argsort(-urgency[firsts])[: holdout.count(len(firsts))]] = True
+    return np.asarray(marks[originals])
 
 
 def _rows_of(task: Task, positions: Integers) -> Task:
@@ -94,4 +103,11 @@ def _rows_of(task: Task, positions: Integers) -> Task:
         return None if values is None else take(as_cells(values, task.name), positions)
 
     X = as_table(task.X).subset(positions)
-    return replace(task, X=X, y=part(task.y), sample_weight=part(task.sample_weight), sigma=None)
+    return replace(
+        task,
+        X=X,
+        y=part(task.y),
+        sample_weight=part(task.sample_weight),
+        counts=part(task.counts),
+        sigma=None,
+    )

@@ -1,22 +1,30 @@
 """From users' tasks to datasets: the one place where training data is checked."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from symtask import checks
 from symtask.arrays import Flags, Floats, Integers
 from symtask.errors import InputError, counted, suggestion, warn
-from symtask.tasks.cells import RowNumbers, filled, numbers, place, row_numbers
+from symtask.tasks.cells import RowNumbers, filled, numbers, row_numbers
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.inputs import Group, Inputs
-from symtask.tasks.labels import as_quantity, label_text, training_labels
-from symtask.tasks.table import Cells, as_cells, as_table
+from symtask.tasks.labels import as_quantity, training_labels
+from symtask.tasks.table import Cells, as_table
 from symtask.tasks.task import KINDS, Task, target_name
+from symtask.tasks.weights import (
+    class_factors,
+    column_of,
+    copies_of,
+    counts_of,
+    sigma_of,
+    warn_of_weights_like_counts,
+    weights_of,
+)
 
 MOST_CLASSES = 100
 MOST_TASKS = 100_000
@@ -32,7 +40,7 @@ class Prepared:
     encoding: Encoding
     group: Group | None
     rows: RowNumbers  # of the dataset's rows
-    positions: Integers  # of the same in the user's table
+    positions: Integers  # of the same in the user's table; a counted row is there as often as it is copied
 
 
 def prepare(tasks: Sequence[Task]) -> list[Prepared]:
@@ -69,21 +77,25 @@ def prepare_like(task: Task, encoding: Encoding, needed: Collection[str], own_or
 
 
 def _parts(task: Task, inputs: Inputs, least_rows: int) -> list[Prepared]:
-    weights = weights_of(task, len(inputs.complete))
+    weights, counts = (read(task, len(inputs.complete)) for read in (weights_of, counts_of))
     cells = column_of(task, task.y, "target", len(weights))
-    target, classes, usable = _target(task, cells, inputs.complete & (weights > 0), least_rows)
-    sigma, (noun, row_labels) = _sigma(task, usable), row_numbers(cells)
+    target, classes, usable = _target(task, cells, inputs.complete & (weights * counts > 0), least_rows)
+    sigma, (noun, row_labels) = sigma_of(task, usable), row_numbers(cells)
+    warn_of_weights_like_counts(task, len(weights))
     if task.class_weight is not None:
-        weights = _with_class_weights(task, weights * usable, target, classes)
-    parts = []
-    for group, rows in inputs.parts(usable):
-        whole = group is None and len(rows) == len(usable)
+        codes = target[usable].astype(np.int64)
+        weights[usable] *= class_factors(task, (weights * counts)[usable], codes, classes)
+    copies, parts = copies_of(counts * usable), []
+    for group, distinct in inputs.parts(usable):
+        rows = np.repeat(distinct, copies[distinct])
+        whole = group is None and len(rows) == len(distinct) == len(usable)
         dataset = Dataset(
             f"{task.name}[{group.label}]" if group else task.name,
             inputs.names,
             inputs.values if whole else inputs.values.take(rows, axis=1),
             target[rows],
-            weights[rows],
+            weights[rows] * (counts[rows] / copies[rows]),
+            multiplicity=float(counts[distinct].sum() / len(rows)),
             sigma=None if sigma is None else sigma[rows],
             classes=classes,
             grouped=group is not None,
@@ -123,61 +135,6 @@ def _check_names(names: Sequence[str]) -> None:
     [(name, count)] = Counter(names).most_common(1)
     if count > 1:
         raise InputError(f"{count} tasks are called {name!r}; give each its own name.")
-
-
-def column_of(task: Task, values: Any, what: str, rows: int) -> Any:
-    cells = as_cells(values, f"The {what} of {task.name!r}")
-    if len(cells) != rows:
-        raise InputError(
-            f"The {what} of {task.name!r} has {counted(len(cells), 'value')}, but X has {rows:,} rows."
-        )
-    return cells
-
-
-def weights_of(task: Task, rows: int) -> Floats:
-    if task.sample_weight is None:
-        return np.ones(rows)
-    cells = column_of(task, task.sample_weight, "sample_weight", rows)
-    weights = numbers("sample_weight", cells)
-    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any()):
-        raise InputError(
-            f"The sample weights of {task.name!r} must be finite, not negative and not all zero."
-        )
-    return weights
-
-
-def _with_class_weights(task: Task, weights: Floats, target: Floats, classes: tuple[Any, ...]) -> Floats:
-    """The total stays the same, since caring more about a class adds no evidence."""
-    given, codes = task.class_weight, np.nan_to_num(target).astype(np.int64)
-    if not classes or not (isinstance(given, Mapping) or (isinstance(given, str) and given == "balanced")):
-        raise InputError(
-            f"class_weight is for classes: 'balanced', or a mapping of labels, not {given!r:.40}."
-        )
-    if isinstance(given, str):
-        factors = 1 / np.bincount(codes, weights)
-    else:
-        texts, factors = [label_text(label) for label in classes], np.ones(len(classes))
-        for label, factor in given.items():
-            text = checks.choice(f"class of {task.name!r}", label_text(label), texts)
-            factors[texts.index(text)] = checks.positive(f"The class weight of {label!r}", factor)
-    weighted = weights * factors[codes]
-    return weighted * (weights.sum() / weighted.sum())
-
-
-def _sigma(task: Task, usable: Flags) -> Floats | None:
-    if task.sigma is None:
-        return None
-    if task.kind != "regression":
-        raise InputError(f"sigma is the measurement error of a number, but {task.name!r} has classes.")
-    given = np.full(len(usable), task.sigma) if np.isscalar(task.sigma) else task.sigma
-    cells = column_of(task, given, "sigma", len(usable))
-    sigma = numbers("sigma", cells)
-    if (bad := usable & ~(np.isfinite(sigma) & (sigma > 0))).any():
-        raise InputError(
-            f"The sigma of {task.name!r} must be a positive number, "
-            f"but is not in {place(cells, int(bad.argmax()))}."
-        )
-    return sigma
 
 
 def _target(

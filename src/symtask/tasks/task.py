@@ -11,7 +11,8 @@ KINDS = ("regression", "classification")
 class Task:
     """Something to predict, `y`, and the table `X` to predict it from. Rows are matched by position.
 
-    `kind` is "regression" or "classification". A `sample_weight` of 2 counts a row twice.
+    `kind` is "regression" or "classification". `sample_weight` says which rows matter more; its scale does
+    not matter. `counts` says how many observations each row stands for, as if it were repeated.
     `group` names a column of `X`: the rows of each of its values become a task of their own.
     `class_weight` is "balanced", or maps labels to how much their rows matter.
     `sigma` gives each row's measurement error, as a standard deviation. An `auxiliary` task is there
@@ -24,6 +25,7 @@ class Task:
     _: KW_ONLY
     kind: str = "regression"
     sample_weight: Any = None
+    counts: Any = None
     class_weight: Any = None
     sigma: Any = None
     group: str | int | None = None
