@@ -147,7 +147,8 @@ class LawSearch:
 
     def review(self, explorer: LawExplorer) -> None:
         """Take stock after an explorer's job: often at first, then ever more rarely."""
-        if not explorer.has_law:
+        # An earlier review in this epoch may have replaced the split that the explorer was a side of.
+        if not explorer.has_law or explorer not in self.explorers:
             return
         if explorer is self.root and self.tasks:
             alone = float(self.own_nats(explorer).sum() / explorer.pool.joined.weights.sum())
