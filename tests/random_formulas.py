@@ -3,6 +3,7 @@
 import ast
 
 import numpy as np
+from scipy.special import erf
 
 from symtask.expressions.operators import OPERATORS
 from symtask.expressions.tree import Call, Number, Symbol
@@ -28,7 +29,7 @@ class _QuotedNames(ast.NodeTransformer):
 
 def numpy_value(text, columns):
     """What NumPy makes of a printed formula. A quoted name is a column."""
-    scope = {**vars(np), "pdiv": lambda a, b: np.where(b == 0, 1.0, a / b), "_columns": columns}
+    scope = {**vars(np), "erf": erf, "pdiv": lambda a, b: np.where(b == 0, 1.0, a / b), "_columns": columns}
     *definitions, last = (ast.unparse(_QuotedNames().visit(line)) for line in ast.parse(text).body)
     scope |= {name: values for name, values in columns.items() if not hasattr(np, name)}
     with np.errstate(all="ignore"):

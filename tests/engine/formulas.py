@@ -1,6 +1,7 @@
 """Random expressions, and their plain NumPy evaluation: the slow twin of the evaluator."""
 
 import numpy as np
+from scipy.special import erf
 
 from symtask.expressions.operators import OPERATORS, PDIV
 from symtask.expressions.program import Program
@@ -23,7 +24,7 @@ def random_expression(rng, depth, opcodes=OPCODES):
 def with_numpy(formula, values):
     text = to_text(formula) if isinstance(formula, tuple) else str(formula)
     with np.errstate(all="ignore"):
-        return eval(text, vars(np).copy(), dict(values))
+        return eval(text, vars(np) | {"erf": erf}, dict(values))
 
 
 def with_kernel(expr, values):

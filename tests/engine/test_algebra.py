@@ -23,6 +23,7 @@ from symtask.expressions.operators import (
 )
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
+from symtask.expressions.proofs import slope_range
 from symtask.expressions.simplify import expanded, simplify
 from symtask.expressions.text import to_text
 from symtask.expressions.tree import Call, Number, Symbol, call, postorder, size, substitute, symbols
@@ -69,7 +70,38 @@ def test_intervals_enclose_values():
 
 
 @pytest.mark.parametrize(
-    "text", ["1/(x - 2)", "log(x - 1)", "sqrt(2 - x)", "tan(x)", "(x - 2)**-2", "asin(x)"]
+    "op", [op for op in OPCODES if OPERATORS[op].arity == 1], ids=lambda op: OPERATORS[op].name
+)
+def test_slope_ranges_are_tight(op):
+    expr, bounds, compared = call(op, Symbol("x")), np.empty((2, 3)), 0
+    for box in ([0.2, 0.8], [-0.9, -0.3], [-0.4, 0.7]):
+        if enclose(encode(expr, ["x"]), np.array([box]), bounds) and bounds[1, 1] > bounds[1, 0]:
+            x = np.linspace(*box, 20_001)
+            slopes = np.diff(plain_value(expr, {"x": x})) / np.diff(x)
+            expected = slopes.min(), slopes.max() if slopes.max() < 1000 else np.inf
+            assert slope_range(encode(expr, ["x"]), bounds, 0) == pytest.approx(expected, abs=1e-3)
+            compared += 1
+    assert compared
+
+
+def test_slope_ranges_take_huge_values():
+    code, bounds = encode(parse("erf(x) + log(x)"), ["x"]), np.empty((5, 3))
+    assert enclose(code, np.array([[1e180, 1e200]]), bounds)
+    assert slope_range(code, bounds, 0) == pytest.approx((1e-200, 1e-180), abs=0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1/(x - 2)",
+        "log(x - 1)",
+        "log10(x - 1)",
+        "cosh(300*x)",
+        "sqrt(2 - x)",
+        "tan(x)",
+        "(x - 2)**-2",
+        "asin(x)",
+    ],
 )
 def test_intervals_see_poles_and_holes(text):
     assert not enclose(encode(parse(text), ["x"]), np.array([[1.0, 3.0]]), np.empty((9, 3)))
@@ -104,6 +136,9 @@ def test_simplifying_keeps_values(opcodes):
         ("x*sqrt(m*v/x**2 + 1)", "sqrt(m*v + x**2)"),
         ("sqrt(v**2)", "sqrt(v**2)"),
         ("exp(x)*exp(y)", "exp(x + y)"),
+        ("log10(1000*x**2)", "2*log10(x) + 3"),
+        ("erf(-v) + erf(v) + sinh(-v) + sinh(v) + erf(0)", "0"),
+        ("sqrt(cosh(-v)**2)", "cosh(v)"),
     ],
 )
 def test_simplified_text(text, expected):

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from formulas import NAMES, OPCODES, plain_value, random_expression, with_kernel
 
-from symtask.expressions.operators import ADD, DIV, MUL, OPERATORS, PDIV, POW, SQUARE, SUB
+from symtask.expressions.operators import ADD, DIV, LOG10, MUL, OPERATORS, PDIV, POW, SQUARE, SUB
 from symtask.expressions.parser import parse_program
 from symtask.expressions.tree import Number, Symbol, call
 
 EDGES = [0.0, -0.0, 1, -1, np.inf, -np.inf, np.nan, 709.7, 709.9, -708.5, -745, -746, 5e-324, 2.0**-1022]
+EDGES += [710.47, -710.48]
 EDGES += [2.0**1023, -(2.0**1023), 1e22, 2.0**25, 2.0**25 + 1, 1 - 2.0**-53, 1 + 2.0**-52, 0.5, -2, 3]
 
 
@@ -42,6 +43,12 @@ def test_operator_agrees_with_numpy(op):
 def test_power_of_a_number(exponent):
     expr, values = call(POW, Symbol("x"), Number(float(exponent))), {"x": arguments()}
     assert_within_ulps(with_kernel(expr, values), plain_value(expr, values), 4)
+
+
+def test_common_logarithms_of_powers_of_ten_are_whole():
+    powers = range(-307, 309)
+    values = {"x": np.array([float(f"1e{power}") for power in powers])}
+    assert with_kernel(call(LOG10, Symbol("x")), values).tolist() == list(powers)
 
 
 def test_protected_division_gives_one_for_a_zero_divisor():
@@ -90,7 +97,9 @@ def has(flag):
 def test_other_instruction_sets(cpu, features, needs):
     if needs and not has(needs):
         pytest.skip(f"this CPU cannot run {needs}")
-    assert " passed" in run_on(cpu, features, "-m", "pytest", "-q", __file__, "-k", "agrees or last_bit")
+    assert " passed" in run_on(
+        cpu, features, "-m", "pytest", "-q", __file__, "-k", "agrees or last_bit or whole"
+    )
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="x86 only")

@@ -59,7 +59,7 @@ def test_a_declared_name_is_a_constant(statement):
         ("A*time; comon(A)", "did you mean 'common'"),
         ("A*time; common(A); per_task(A)", "both common and per_task"),
         ("A*time; A = 1", "one formula"),
-        ("A*time^2", r"x\*\*2"),
+        ("A*time % 2", "only numbers"),
         ("import os", "A form is a formula"),
         ("", "empty"),
         (len, "must be text"),

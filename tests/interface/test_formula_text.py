@@ -84,6 +84,21 @@ def test_definitions_come_first_and_outputs_last():
     assert parse_program(program_text(program), ["x"]) == program
 
 
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("a*x^2 + 1", "a*x**2 + 1"),
+        ("-x^2", "-x**2"),
+        ("a^b^c", "a**(b**c)"),
+        ("10^-x/2", "10**(-x)/2"),
+        (""""m^2"^2 + 'it\\'s ^'^3""", """"m^2"**2 + "it's ^"**3"""),
+        ("(x  # Hill's\n^3)", "x**3"),
+    ],
+)
+def test_a_caret_is_a_power(text, meant):
+    assert to_text(parse(text)) == meant
+
+
 def test_other_spellings():
     assert to_text(parse("max(arcsin(+x), step(square(x)))")) == "maximum(asin(x), heaviside(x**2, 1))"
     assert parse("\N{MICRO SIGN}", NAMES) == Symbol("\N{MICRO SIGN}")
@@ -94,11 +109,12 @@ def test_other_spellings():
     [
         ("", "empty"),
         ("x +", "Cannot read"),
-        ("x^2", r"x\*\*2"),
+        ("x^^2", "Cannot read"),
         ("sine(x)", "did you mean 'sin'"),
         ("sin(x, x)", "one argument"),
         ("tme", "did you mean 'time'"),
-        ("x.real", "only numbers"),
+        ("x^2 + x.real", "only numbers.*not 'x.real'"),
+        ("x" + " + x" * 900 + " < 1", "only numbers"),
         ("open('made', 'w')", "unknown function"),
         ("1e999", "too large"),
         ("x, x", "single expression"),
@@ -115,7 +131,17 @@ def test_bad_text_is_named(text, cause):
 
 def test_any_text_gives_a_formula_or_an_input_error():
     chance, parsed = random.Random(0), 0
-    pieces = [*"x1+-*/(),=\n'\".[]\0 e", "**", "sin(", "heaviside(", "pi", "1j", "None", "lambda", "\ud800"]
+    pieces = [
+        *"x1+-*/(),=\n'\".[]\0 e^#\\",
+        "**",
+        "sin(",
+        "heaviside(",
+        "pi",
+        "1j",
+        "None",
+        "lambda",
+        "\ud800",
+    ]
     for _ in range(4000):
         try:
             program = parse_program("".join(chance.choices(pieces, k=chance.randint(1, 7))))

@@ -11,7 +11,7 @@ import numpy as np
 
 from symtask.algorithms.protocol import MACRO_ARGUMENTS, MOST_MACRO_NODES, MOST_MACROS
 from symtask.errors import InputError, suggestion
-from symtask.expressions.operators import OPERATORS, SELECTABLE
+from symtask.expressions.operators import SELECTABLE
 from symtask.expressions.parser import expression, statements
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
@@ -46,8 +46,6 @@ def read_operator(text: str) -> tuple[str, Expr]:
         ]:
             names = [arg.id for arg in args if isinstance(arg, ast.Name)]
             expr = expression(value, names)
-            if name in SELECTABLE or name in {operator.text for operator in OPERATORS.values()}:
-                raise InputError(f"There is an operator {name!r} already; give yours another name.")
             is_sound = 0 < len(args) == len(set(names)) == len(symbols(expr)) <= len(MACRO_ARGUMENTS)
             if is_sound and size(expr) <= MOST_MACRO_NODES:
                 return name, substitute(expr, dict(zip(names, map(Symbol, MACRO_ARGUMENTS), strict=False)))

@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from symtask.expressions.operators import ABS, MAX, MIN, OPERATORS, PDIV, STEP
+from symtask.expressions.operators import ABS, ERF, MAX, MIN, OPERATORS, PDIV, STEP
 from symtask.expressions.program import Program
 from symtask.expressions.text import ATOM, Piece, Printer, number_text, quoted
 from symtask.tasks.encoding import Input
@@ -19,7 +19,7 @@ _RESERVED = re.compile(
     "|public|register|restrict|short|signed|sizeof|static|static_assert|struct|switch|template|this"
     "|thread_local|throw|true|typedef|typeof|union|unsigned|using|virtual|void|volatile|xor"
     "|linux|unix|i386|errno|math_errhandling|NAN|INFINITY|NULL|MAXFLOAT|(M|FP|HUGE|MATH)_.*[^_]"
-    f"|{SHARED}.*[^_]|np|scores|best|pdiv|fabs|fmin|fmax|"
+    f"|{SHARED}.*[^_]|np|math|scores|best|pdiv|fabs|fmin|fmax|"
     + "|".join(operator.name for operator in OPERATORS.values())
 )
 
@@ -91,11 +91,21 @@ class _PythonPrinter(_CodePrinter):
     def function(self, op: int, args: list[str]) -> str:
         if op == PDIV:
             return f"pdiv({', '.join(args)})"
-        return "np." + super().function(op, args)
+        return "np." * (op != ERF) + super().function(op, args)
+
+
+_PYTHON_ERF = """import math
+
+import numpy as np
+
+erf = np.vectorize(math.erf, otypes=[float])
+"""
 
 
 def python_code(functions: Sequence[Function]) -> str:
-    return "\n\n".join(["import numpy as np\n", *map(_python_function, functions)])
+    texts = list(map(_python_function, functions))
+    head = _PYTHON_ERF if any("erf(" in text for text in texts) else "import numpy as np\n"
+    return "\n\n".join([head, *texts])
 
 
 def _python_function(function: Function) -> str:

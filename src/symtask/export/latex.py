@@ -16,7 +16,8 @@ _ESCAPES = str.maketrans(
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
 )
-_COMMANDS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "log": "ln", "pdiv": "operatorname{pdiv}"}
+_COMMANDS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "log": "ln", "log10": "log_{10}"}
+_COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("pdiv", "erf")}
 
 
 class LatexPrinter(Printer):

@@ -1,15 +1,16 @@
 """A formula for a spreadsheet whose row 2 holds the training table's columns, from A on."""
 
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from symtask.errors import InputError
 from symtask.export.functions import Function
-from symtask.expressions.operators import LOG, NEG, OPERATORS, PDIV, STEP
+from symtask.expressions.operators import LOG, MAX, MIN, NEG, OPERATORS, PDIV, STEP
 from symtask.expressions.text import ATOM, POWER, SIGNED, Piece, Printer, number_text
 from symtask.tasks.dates import SECONDS_IN
-from symtask.tasks.encoding import Input
+from symtask.tasks.encoding import Column, Input
 
 LONGEST_FORMULA = 8192  # Excel's limit
 
@@ -29,10 +30,28 @@ def _literal(label: Any) -> str:
     return f'"{"".join(chars)}"'
 
 
+def _holds(place: str, level: str) -> str:
+    """Spaces around a label do not count. TRIM also makes one space of several inside it."""
+    return f"EXACT(TRIM({place}),{_literal(re.sub(' +', ' ', level))})"
+
+
+def _is_known(column: Column, header: Sequence[str]) -> str:
+    """A spreadsheet would read an empty cell as 0, and a new label as none of the known ones."""
+    place = cell(header.index(column.name))
+    if column.levels:
+        return f"OR({','.join(_holds(place, level) for level in column.levels)})"
+    return f'{place}<>""'
+
+
+def _as_number(text: str) -> str:
+    """Only arithmetic refuses a cell of text: MIN and MAX skip it, and comparisons rank it above numbers."""
+    return f"1*{text}" if re.fullmatch(r"\(*[A-Z]+2\)*", text) else text
+
+
 def _reference(each: Input, header: Sequence[str]) -> str:
     column, place = each.column, cell(header.index(each.column.name))
     if each.level is not None:
-        return f"IF(EXACT({place},{_literal(each.level)}),1,0)"
+        return f"IF({_holds(place, each.level)},1,0)"
     if column.unit is None:
         return place
     if column.origin:
@@ -42,6 +61,10 @@ def _reference(each: Input, header: Sequence[str]) -> str:
         place = f"({place}-DATE({start.year},{start.month},{start.day}){time})"
     per_day = SECONDS_IN["days"] // SECONDS_IN[column.unit]
     return place if per_day == 1 else f"({place}*{per_day})"
+
+
+def _magnitude(text: str) -> float | None:
+    return abs(float(text)) if re.fullmatch(r"-?[0-9.]+(E-?[0-9]+)?", text) else None
 
 
 class _SpreadsheetPrinter(Printer):
@@ -60,9 +83,18 @@ class _SpreadsheetPrinter(Printer):
         return super().call(op, args)
 
     def power(self, base: Piece, exponent: Piece) -> Piece:
-        return f"{self.bracketed(base, ATOM)}^{self.bracketed(exponent, ATOM)}", POWER
+        """A spreadsheet takes odd roots of negative numbers, as in (-32)^0.2, and the model does not."""
+        low, high = self.bracketed(base, ATOM), self.bracketed(exponent, ATOM)
+        number = _magnitude(exponent[0])
+        if number is None and (_magnitude(base[0]) is None or base[1] == SIGNED):
+            return _short_enough(f"IF(AND({low}<0,{high}<>INT({high})),NA(),{low}^{high})"), ATOM
+        if number and number < 1 and abs(1 / number % 2 - 1) < 1e-9:
+            return _short_enough(f"IF({low}<0,NA(),{low}^{high})"), ATOM
+        return f"{low}^{high}", POWER
 
     def function(self, op: int, args: list[str]) -> str:
+        if op in (STEP, PDIV, MIN, MAX):
+            args = list(map(_as_number, args))
         if op == STEP:
             return f"IF({args[0]}>=0,1,0)"
         if op == PDIV:
@@ -80,7 +112,7 @@ def excel_code(function: Function, header: Sequence[str]) -> str:
     printer = _SpreadsheetPrinter({each.name: _reference(each, header) for each in function.inputs})
     for name, expr in function.program.definitions:
         printer.names[name] = _short_enough(f"({printer.text(expr)})")
-    scores = [printer.text(expr) for expr in function.program.outputs]
+    scores = [_as_number(printer.text(expr)) for expr in function.program.outputs]
     labels = [_literal(label) for label in function.classes]
     if not labels:
         text = scores[0]
@@ -91,4 +123,8 @@ def excel_code(function: Function, header: Sequence[str]) -> str:
         scores, text = ["0", *scores], labels[-1]
         for k in reversed(range(len(labels) - 1)):
             text = f"IF({scores[k]}>=MAX({','.join(scores[k + 1 :])}),{labels[k]},{text})"
+    if known := [
+        _is_known(column, header) for column in dict.fromkeys(each.column for each in function.inputs)
+    ]:
+        text = f"IF(AND({','.join(known)}),{text},NA())"
     return _short_enough("=" + text)

@@ -16,6 +16,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "min": sympy.Min,
     "max": sympy.Max,
     "abs": sympy.Abs,
+    "log10": lambda a: sympy.log(a, 10),
     "square": lambda a: a**2,
     "step": lambda a: sympy.Heaviside(a, 1),
 } | {name: getattr(operator, name) for name in ("add", "sub", "mul", "pow", "neg")}

@@ -1,5 +1,7 @@
 """Derivatives with respect to a code's fitted constants, by one backward pass over its kept values."""
 
+import math
+
 from symtask.arrays import Records
 from symtask.expressions.evaluator import BLOCK_BYTES, Scratch
 from symtask.expressions.instructions import apply
@@ -22,11 +24,14 @@ from symtask.expressions.operators import (
     ASIN,
     ATAN,
     COS,
+    COSH,
     DIV,
+    ERF,
     EXP,
     LAST_BINARY,
     LAST_LEAF,
     LOG,
+    LOG10,
     MAX,
     MIN,
     MUL,
@@ -34,6 +39,7 @@ from symtask.expressions.operators import (
     PDIV,
     POW,
     SIN,
+    SINH,
     SQRT,
     SQUARE,
     STEP,
@@ -59,7 +65,7 @@ def slope(op: int, second: int, x: Lanes, y: Lanes, result: Lanes, helper: Lanes
         return x + x
     if op in (SUB, NEG):
         return splat(-1.0)
-    if op == SIN:
+    if op in (SIN, SINH, COSH):
         return helper
     if op == COS:
         return negate(helper)
@@ -80,6 +86,10 @@ def slope(op: int, second: int, x: Lanes, y: Lanes, result: Lanes, helper: Lanes
         return 1.0 + result * result
     if op == ATAN:
         return 1.0 / (1.0 + x * x)
+    if op == LOG10:
+        return (1 / math.log(10.0)) / x
+    if op == ERF:
+        return (2 / math.sqrt(math.pi)) / helper
     if op == STEP:
         return splat(0.0)
     return (1.0 if op == ASIN else -1.0) / sqrt(1.0 - x * x)
@@ -101,6 +111,11 @@ def chain(
     """Write the adjoint `above` times the operator's slope to `out`."""
     if op in (SIN, COS) or (op == POW and second):
         apply(LOG if op == POW else SIN + COS - op, out, vectors, a, a_step, a, a_step)
+    elif op in (SINH, COSH):
+        apply(SINH + COSH - op, out, vectors, a, a_step, a, a_step)
+    elif op == ERF:
+        apply(SQUARE, out, vectors, a, a_step, a, a_step)
+        apply(EXP, out, vectors, out, VECTOR_BYTES, out, VECTOR_BYTES)
     for i in range(vectors):
         at = i * VECTOR_BYTES
         x, y, value = load(a + i * a_step), load(b + i * b_step), load(result + i * (a_step | b_step))

@@ -5,7 +5,7 @@ An operand's `step` is VECTOR_BYTES, or 0 for a single vector that stands for ev
 
 import math
 
-from symtask.expressions.elementary import angle, cos, exp, log, sin, tanh
+from symtask.expressions.elementary import angle, cos, erf, exp, log, log10, sin, sinh_and_cosh, tanh
 from symtask.expressions.lanes import (
     VECTOR_BYTES,
     Lanes,
@@ -28,9 +28,12 @@ from symtask.expressions.operators import (
     ADD,
     ATAN,
     COS,
+    COSH,
     DIV,
+    ERF,
     EXP,
     LOG,
+    LOG10,
     MAX,
     MIN,
     MUL,
@@ -38,6 +41,7 @@ from symtask.expressions.operators import (
     PDIV,
     POW,
     SIN,
+    SINH,
     SQRT,
     SQUARE,
     STEP,
@@ -67,6 +71,13 @@ def rare_operator(op: int, x: Lanes, y: Lanes) -> Lanes:
         return where(x >= 0.0, 1.0, where(x < 0.0, 0.0, x))
     if op == TANH:
         return tanh(x)
+    if op in (SINH, COSH):
+        sinh, cosh = sinh_and_cosh(x)
+        return sinh if op == SINH else cosh
+    if op == LOG10:
+        return log10(x)
+    if op == ERF:
+        return erf(x)
     if op == TAN:
         return sin(x) / cos(x)
     rise, run = absolute(x), splat(1.0)

@@ -11,17 +11,21 @@ from symtask.expressions.operators import (
     ATAN,
     CONSTANT,
     COS,
+    COSH,
     DIV,
+    ERF,
     EXP,
     LAST_BINARY,
     LAST_LEAF,
     LOG,
+    LOG10,
     MAX,
     MIN,
     MUL,
     NEG,
     POW,
     SIN,
+    SINH,
     SQRT,
     SQUARE,
     STEP,
@@ -94,6 +98,14 @@ def monotone(op: int, x: float) -> float:
         return math.acos(x)
     if op == ATAN:
         return math.atan(x)
+    if op == SINH:
+        return math.sinh(x)
+    if op == COSH:
+        return math.cosh(x)
+    if op == LOG10:
+        return math.log10(x)
+    if op == ERF:
+        return math.erf(x)
     if op == STEP:
         return 1.0 if x >= 0 else 0.0
     return -x if op == NEG else x * x if op == SQUARE else x
@@ -101,7 +113,7 @@ def monotone(op: int, x: float) -> float:
 
 @inner
 def unary_bounds(op: int, low: float, high: float) -> tuple[float, float]:
-    if op in (SQUARE, ABS):
+    if op in (SQUARE, ABS, COSH):
         low, high = magnitudes(low, high)
     if op == TAN and reaches(low, high, math.pi / 2, math.pi):
         return math.nan, math.nan

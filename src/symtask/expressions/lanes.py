@@ -135,7 +135,7 @@ def _patch_with_libm(name: str) -> Callable[[Any, Any, Any], Any]:
     return intrinsic(lambda context, mask, x, values: (_lanes(mask, x, values), _lowering(emit)))
 
 
-libm_log, libm_sin, libm_cos = map(_patch_with_libm, ("log", "sin", "cos"))
+libm_log, libm_log10, libm_sin, libm_cos = map(_patch_with_libm, ("log", "log10", "sin", "cos"))
 libm_pow = _binary(_llvm("pow"))
 
 # Moves between a double's exponent or sign and the low bits of a double near 2**52, which hold an integer.

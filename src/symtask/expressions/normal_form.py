@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Set
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,15 +14,19 @@ from symtask.expressions.operators import (
     ASIN,
     ATAN,
     COS,
+    COSH,
     DIV,
+    ERF,
     EXP,
     LOG,
+    LOG10,
     MUL,
     NEG,
     OPERATORS,
     PDIV,
     POW,
     SIN,
+    SINH,
     SQRT,
     SQUARE,
     STEP,
@@ -47,7 +51,7 @@ class Sum(NamedTuple):
 Base: TypeAlias = Symbol | Function | Sum
 Product: TypeAlias = tuple[tuple[Base, float], ...]  # bases and their exponents
 
-ODD, EVEN = (SIN, TAN, TANH, ASIN, ATAN), (COS, ABS)
+ODD, EVEN = (SIN, TAN, TANH, ASIN, ATAN, SINH, ERF), (COS, ABS, COSH)
 # Fitted constants that differ by less than this are one number, up to rounding.
 SAME = 1e-11
 
@@ -131,7 +135,7 @@ class Normaliser(NamedTuple):
         numbers = [as_number(arg) for arg in args]
         if None not in numbers and op != PDIV:
             with np.errstate(all="ignore"):
-                function = getattr(np, OPERATORS[op].text)
+                function: Any = math.erf if op == ERF else getattr(np, OPERATORS[op].text)
                 return constant(float(function(*numbers, 1) if op == STEP else function(*numbers)))
         return self.function(op, args[0]) if len(args) == 1 else single(Function(op, tuple(args)))
 
@@ -140,7 +144,7 @@ class Normaliser(NamedTuple):
         if isinstance(base, Symbol):
             return base.name in self.positive
         if isinstance(base, Function):
-            return base.op in (EXP, ABS, STEP)
+            return base.op in (EXP, ABS, STEP, COSH)
         return all(
             c > 0 and all(exponent % 2 != 1 or self.is_positive(b) for b, exponent in product)
             for product, c in base.terms
@@ -205,8 +209,8 @@ class Normaliser(NamedTuple):
     def function(self, op: int, argument: Sum) -> Sum:
         if op == EXP:
             return self.exponential(argument)
-        if op == LOG:
-            return self.logarithm(argument)
+        if op in (LOG, LOG10):
+            return self.logarithm(op, argument)
         if op in ODD + EVEN and all(c < 0 for product, c in argument.terms if product):
             return scale(self.function(op, scale(argument, -1.0)), -1.0 if op in ODD else 1.0)
         product, phase = argument.terms[-1]
@@ -234,18 +238,19 @@ class Normaliser(NamedTuple):
                 kept.append((product, c))
         return self.multiply(result, single(Function(EXP, (Sum(tuple(kept)),)))) if kept else result
 
-    def logarithm(self, argument: Sum) -> Sum:
+    def logarithm(self, op: int, argument: Sum) -> Sum:
+        log = math.log if op == LOG else math.log10
         product, coefficient = self.as_term(argument, keep_sign=True)
         if coefficient <= 0:
-            return single(Function(LOG, (argument,)))
-        terms, rest = [*constant(math.log(coefficient)).terms], []
+            return single(Function(op, (argument,)))
+        terms, rest = [*constant(log(coefficient)).terms], []
         for base, exponent in product:
             if isinstance(base, Function) and base.op == EXP:
-                terms += scale(base.args[0], exponent).terms
+                terms += scale(base.args[0], exponent * log(math.e)).terms
             else:
                 rest.append((base, exponent))
         if len(rest) == 1 and (self.is_positive(rest[0][0]) or rest[0][1] % 2):
-            terms += scale(single(Function(LOG, (self.term([(rest[0][0], 1.0)], 1.0),))), rest[0][1]).terms
+            terms += scale(single(Function(op, (self.term([(rest[0][0], 1.0)], 1.0),))), rest[0][1]).terms
         elif rest:
-            terms += single(Function(LOG, (self.term(rest, 1.0),))).terms
+            terms += single(Function(op, (self.term(rest, 1.0),))).terms
         return add(terms)

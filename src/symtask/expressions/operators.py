@@ -6,11 +6,15 @@ from typing import NamedTuple
 VARIABLE, PER_TASK, CONSTANT = range(3)
 ADD, SUB, MUL, DIV, POW, MIN, MAX, PDIV = range(3, 11)
 SQUARE, SQRT, EXP, LOG, SIN, COS, ABS, TANH, TAN, ASIN, ACOS, ATAN, STEP, NEG = range(11, 25)
+SINH, COSH, LOG10, ERF = range(25, 29)
 LAST_LEAF, LAST_BINARY = CONSTANT, PDIV
 
 
 class Operator(NamedTuple):
-    """`name` is what `operators=` calls it; `text` is its symbol or NumPy function in a printed formula."""
+    """`name` is what `operators=` calls it; `text` is its symbol or function in a printed formula.
+
+    The functions are NumPy's, but for `pdiv` and for SciPy's `erf`.
+    """
 
     code: int
     name: str
@@ -46,6 +50,10 @@ OPERATORS = {
         Operator(ATAN, "atan", "atan"),
         Operator(STEP, "step", "heaviside"),  # printed as heaviside(x, 1): 1 from x = 0 on, else 0
         Operator(NEG, "neg", "-"),
+        Operator(SINH, "sinh", "sinh"),
+        Operator(COSH, "cosh", "cosh"),
+        Operator(LOG10, "log10", "log10"),
+        Operator(ERF, "erf", "erf"),
     )
 }
 DEFAULT_OPERATORS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 import sys
 import unicodedata
 import warnings
@@ -28,6 +29,8 @@ from symtask.expressions.tree import Call, Expr, Number, Symbol, call, symbols
 
 LONGEST_TEXT = 200_000
 
+# Python gives ^ too low a precedence, so it becomes ** before parsing, outside quoted names and comments.
+_CARET = re.compile(r"""(["'])(?:\\.|(?!\1).)*\1?|#.*|\^""")
 _INFIX = {ast.Add: ADD, ast.Sub: SUB, ast.Mult: MUL, ast.Div: DIV, ast.Pow: POW}
 _CALLS = FUNCTIONS | {operator.name: code for code, operator in OPERATORS.items()}
 _CALLS |= {"arcsin": ASIN, "arccos": ACOS, "arctan": ATAN, "power": POW}
@@ -71,7 +74,9 @@ def statements(text: str) -> list[ast.stmt]:
         raise InputError(f"A formula may have at most {LONGEST_TEXT:,} characters, not {len(text):,}.")
     try:
         with warnings.catch_warnings(action="ignore"):
-            body = ast.parse(text.strip()).body
+            body = ast.parse(
+                _CARET.sub(lambda found: "**" if found[0] == "^" else found[0], text.strip())
+            ).body
     except (SyntaxError, ValueError) as error:
         raise InputError(f"Cannot read the formula {_excerpt(text)}: {error.args[0]}.") from None
     except (RecursionError, MemoryError):
@@ -102,8 +107,6 @@ def _last_to_first(root: ast.expr) -> Iterator[tuple[ast.expr, int | None]]:
             case ast.UnaryOp(op=ast.USub(), operand=operand):
                 yield node, NEG
                 pending.append(operand)
-            case ast.BinOp(op=ast.BitXor()):
-                raise InputError("In a formula, write a power as x**2, not x^2.")
             case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _INFIX:
                 yield node, _INFIX[type(sign)]
                 pending += [left, right]
@@ -149,10 +152,11 @@ def _leaf(node: ast.expr, names: Collection[str] | None) -> Expr:
             if value > sys.float_info.max:
                 raise InputError("The formula holds a number too large for floating point.")
             return Number(float(value))
-    raise InputError(
-        "A formula holds only numbers, names, + - * / ** and functions, "
-        f"but line {node.lineno} has something else at character {node.col_offset + 1}."
-    )
+    try:
+        culprit = _excerpt(ast.unparse(node))
+    except (RecursionError, ValueError):
+        culprit = f"what line {node.lineno} has"
+    raise InputError(f"A formula holds only numbers, names, + - * / ** ^ and functions, not {culprit}.")
 
 
 def _spelled_as(name: str, names: Collection[str]) -> str:

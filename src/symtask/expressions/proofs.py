@@ -14,15 +14,19 @@ from symtask.expressions.operators import (
     ASIN,
     ATAN,
     COS,
+    COSH,
     DIV,
+    ERF,
     EXP,
     LAST_BINARY,
     LAST_LEAF,
     LOG,
+    LOG10,
     MUL,
     NEG,
     POW,
     SIN,
+    SINH,
     SQRT,
     SQUARE,
     STEP,
@@ -58,8 +62,16 @@ def _over(a: Range) -> Range:
     return 1 / a[1] if a[1] else -math.inf, 1 / a[0] if a[0] else math.inf
 
 
+def _magnitudes(a: Range) -> Range:
+    return max(a[0], -a[1], 0.0), max(-a[0], a[1])
+
+
 def _squared(a: Range) -> Range:
-    return max(a[0], -a[1], 0.0) ** 2, max(-a[0], a[1]) ** 2
+    return _times(_magnitudes(a), _magnitudes(a))  # a power would raise on overflow
+
+
+def _rising(function: Callable[[float], float], a: Range, factor: float = 1.0) -> Range:
+    return factor * function(a[0]), factor * function(a[1])
 
 
 def _cosine(a: Range) -> Range:
@@ -75,7 +87,7 @@ def _cosine(a: Range) -> Range:
 def _power(base: Range, exponent: float) -> Range:
     if exponent < 0:
         return _over(_power(base, -exponent))
-    low, high = (max(base[0], -base[1], 0.0), max(-base[0], base[1])) if exponent % 2 == 0 else base
+    low, high = _magnitudes(base) if exponent % 2 == 0 else base
     return float(np.power(low, exponent)), float(np.power(high, exponent))
 
 
@@ -95,6 +107,10 @@ def _unary_slope(op: int, x: Range, result: Range) -> Range:
         ASIN: lambda: _power(one_less_square, -0.5),
         ACOS: lambda: _minus(_power(one_less_square, -0.5)),
         ATAN: lambda: _over(_plus((1.0, 1.0), _squared(x))),
+        SINH: lambda: _rising(math.cosh, _magnitudes(x)),
+        COSH: lambda: _rising(math.sinh, x),
+        LOG10: lambda: _rising(float, _over(x), 1 / math.log(10.0)),
+        ERF: lambda: _rising(math.exp, _minus(_squared(x)), 2 / math.sqrt(math.pi)),
         STEP: lambda: (0.0, math.inf if result[0] < result[1] else 0.0),
     }
     return slopes[op]()

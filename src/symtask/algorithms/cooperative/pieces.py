@@ -31,6 +31,7 @@ from symtask.expressions.operators import (
     LAST_BINARY,
     LAST_LEAF,
     LOG,
+    LOG10,
     MUL,
     POW,
     SIN,
@@ -131,7 +132,7 @@ def wrap(breeder: Breeder, child: Record, start: int) -> None:
     if op == MUL:
         apply_constant(child, MUL, either_sign(stream, around(stream, 0.3, 3.0)))
         return
-    if op in (DIV, LOG, SQRT, POW):
+    if op in (DIV, LOG, LOG10, SQRT, POW):
         if not bare or (seen.low < 0 and op != DIV):
             shift(breeder, child, start, 0.0)
     elif op in (SIN, COS, TAN):
