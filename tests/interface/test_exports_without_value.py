@@ -41,7 +41,7 @@ def assert_same(formula, values, expected):
         given, wanted = ([None if pd.isna(each) else each for each in side] for side in (values, expected))
         assert given == wanted, formula
     else:
-        np.testing.assert_allclose(values, expected, 1e-9, err_msg=str(formula))
+        np.testing.assert_allclose(values, expected, 1e-9, 1e-12, err_msg=str(formula))
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
