@@ -1,4 +1,5 @@
 """Each export is run by its own kind of engine, and must agree with `predict`."""
+# ruff: noqa: RUF001
 
 import random
 import shutil
@@ -23,6 +24,34 @@ from symtask.tasks.encoding import Column, Encoding
 from symtask.tasks.table import as_table
 
 NUMERIC = ["E", "lambda", "sin", "a b", "a_b", "double", "np", "NAN", "2 */ \\\n#", "日本"]
+SCIENTIFIC = [
+    "T (°C)",
+    "α",
+    "\N{MICRO SIGN}",
+    "δ¹³C (‰)",
+    "V̇O₂",
+    "x̄",
+    "ΔG",
+    "R (\N{OHM SIGN})",
+    "λ (Å)",
+    "ϕ1",
+    "T ℃",
+]
+SCIENTIFIC += [
+    "mol·L⁻¹",
+    "t½",
+    "ŷ",
+    "ẋ",
+    "θ̈",
+    "Zoë",
+    "Größe",
+    "a ± b ≤ c × d",
+    "f′",
+    "ℏω",
+    "cost €",
+    "a–b",
+    "ok \U0001f600",
+]
 SOILS = ("clay", 'wet "loam"', "sand")
 TABLE = pd.DataFrame(np.random.default_rng(0).uniform(0.1, 0.9, (3, len(NUMERIC))), columns=NUMERIC).assign(
     soil=SOILS, day=pd.to_datetime(["2024-01-01 18:00", "2024-01-02 00:00", "2024-01-03 12:00"])
@@ -94,6 +123,45 @@ def test_sympy(formulas):
             dict(zip(map(sympy.Symbol, formula.inputs), row, strict=True)) for row in arguments(formula).T
         ]
         assert_agrees(formula, [formula.sympy().xreplace(row) for row in rows])
+
+
+def result_of(**programs):
+    columns = dict.fromkeys(name for program in programs.values() for name in program.inputs)
+    encoding = Encoding(tuple(columns), tuple(map(Column, columns)))
+    return Result(
+        {
+            name: TaskModel(name, (Formula(each, encoding),), 0, 3, name, "y")
+            for name, each in programs.items()
+        }
+    )
+
+
+def test_sympy_text_reads_back(formulas):
+    for formula in (formula for formula in formulas if not formula.classes):
+        read = sympy.sympify(result_of(y=formula.program).code("sympy"))
+        rows = [
+            dict(zip(map(sympy.Symbol, formula.inputs), row, strict=True)) for row in arguments(formula).T
+        ]
+        assert_agrees(formula, [read.xreplace(row) for row in rows])
+
+
+@pytest.mark.parametrize(
+    "name", [*"EISNOQ", "gamma", "Symbol", "oo", "id", "None", "m^2", "a·b", *SCIENTIFIC[:6]]
+)
+def test_sympy_text_keeps_names_and_digits(name):
+    text = result_of(y=parse_program(f"0.30000000000000004*{name!r} + 1")).code("sympy")
+    [symbol] = sympy.sympify(text).free_symbols
+    assert symbol == sympy.Symbol(name) and float(sympy.sympify(text).coeff(symbol)) == 0.1 + 0.2
+
+
+def test_functions_are_named_after_their_tasks():
+    scope, names = {}, ["y", "a__b", "a b", "a_b", "α", "β", "Δt (µs)", "日本", "中国"]
+    exec(
+        result_of(**{name: parse_program(f"{k} + result") for k, name in enumerate(names)}).code("python"),
+        scope,
+    )
+    wanted = ["y", "a__b", "a_b_2", "a_b", "alpha", "beta", "Deltat_mus", "x", "x_2"]
+    assert [scope[f"predict_{name}"](0) for name in wanted] == list(range(len(names)))
 
 
 @pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -180,11 +248,34 @@ def test_spreadsheet_columns_go_on_after_z():
         ("2.5e-7*x0/(a + pi)", r"\frac{2.5 \times 10^{-7} \cdot x_{0}}{a + \pi}"),
         ("(a - b)**2*log(omega)", r"{\left(a - b\right)}^{2} \cdot \ln\left(\omega\right)"),
         (r'sqrt("rain_%") - "\\input{x}"', r"\sqrt{\text{rain\_\%}} - \text{\textbackslash{}input\{x\}}"),
+        ('α2*"T (°C)"', r"\alpha_{2} \cdot \text{T (}{}^{\circ}\text{C)}"),
+        ('"ΔV̇O₂"', r"\Delta\dot{\text{V}}\text{O}{}_{\text{2}}"),
+        ('"Größe" + "скорость"', r"\text{Größe} + \text{скорость}"),
         ("u = a*b\nu - (-3)", r"u - \left(-3\right)\quad\text{where}\quad u = a \cdot b"),
     ],
 )
 def test_latex(text, latex):
     assert written(text).latex() == latex
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdfLaTeX")
+def test_latex_compiles(formulas, tmp_path):
+    greek = [letter for letter in map(chr, range(0x386, 0x3CF)) if letter.isalpha()]
+    signs = [*map(chr, range(128)), *map(chr, range(0x2000, 0x2300))]
+    names = [
+        *SCIENTIFIC,
+        *greek,
+        *(f"a{sign}b" for sign in greek + [each for each in signs if not each.isalpha()]),
+    ]
+    texts = [written(f"{name!r}**2").latex() for name in names]
+    texts += [formula.latex().replace("日本", "J") for formula in formulas]
+    body = "\n\n".join(f"${text}$" for text in texts)
+    page = rf"\documentclass{{article}}\usepackage{{amsmath}}\begin{{document}}{body}\end{{document}}"
+    (tmp_path / "page.tex").write_text(page, "utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "page.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-1000:]
+    assert b"Missing character" not in (tmp_path / "page.log").read_bytes()
 
 
 def test_what_cannot_be_exported_is_named():

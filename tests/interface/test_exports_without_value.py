@@ -1,5 +1,6 @@
 """Where the model gives no value, no export gives one."""
 
+import ctypes
 import itertools
 import re
 import shutil
@@ -14,6 +15,7 @@ from symtask import Formula
 from symtask.expressions.operators import OPERATORS
 from symtask.expressions.parser import parse_program
 from symtask.tasks.encoding import Column, Encoding
+from symtask.tasks.table import as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
 
@@ -42,6 +44,53 @@ def assert_same(formula, values, expected):
         assert given == wanted, formula
     else:
         np.testing.assert_allclose(values, expected, 1e-9, 1e-12, err_msg=str(formula))
+
+
+EDGES = table_of([np.nan, np.inf, -np.inf, 0, 1, 0.2, -32, 800])
+
+
+def arguments(formula):
+    return ENCODING.values(as_table(EDGES), formula.inputs)
+
+
+@np.errstate(all="ignore")
+def test_python():
+    for formula in FORMULAS:
+        scope, expected = {}, formula.predict(EDGES)
+        exec(formula.code("python"), scope)
+        assert_same(formula, scope["predict"](*arguments(formula)), expected)
+        one_by_one = [scope["predict"](*row) for row in arguments(formula).T.tolist()]
+        assert_same(formula, one_by_one, expected)
+        assert not any(isinstance(value, np.ndarray) for value in one_by_one)
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
+def test_c(tmp_path):
+    source = "".join(formula.code("c", f"model{k}") for k, formula in enumerate(FORMULAS))
+    (tmp_path / "models.c").write_text(source)
+    command = [
+        "cc",
+        "-std=c99",
+        "-O2",
+        "-Wall",
+        "-Werror",
+        "-shared",
+        "-fPIC",
+        "models.c",
+        "-o",
+        "models.so",
+        "-lm",
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    library = ctypes.CDLL(str(tmp_path / "models.so"))
+    for k, formula in enumerate(FORMULAS):
+        function = library[f"model{k}"]
+        function.restype = ctypes.c_int if formula.classes else ctypes.c_double
+        values = [function(*map(ctypes.c_double, row)) for row in arguments(formula).T]
+        labels = dict(enumerate([None, *formula.classes], -1))
+        assert_same(
+            formula, [labels[k] for k in values] if formula.classes else values, formula.predict(EDGES)
+        )
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")

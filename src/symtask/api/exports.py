@@ -10,7 +10,7 @@ from symtask.api.task_model import TaskModel
 from symtask.export.functions import SHARED, Function, c_code, identifiers, python_code
 from symtask.export.latex import LatexPrinter, to_latex
 from symtask.expressions.program import Program
-from symtask.expressions.text import printable, quoted
+from symtask.expressions.text import quoted
 from symtask.tasks.encoding import Column, Input
 
 FORMATS = (*LANGUAGES, "latex", "sympy")
@@ -46,7 +46,7 @@ def exported(models: Sequence[TaskModel], laws: Sequence[Law], language: str) ->
         arguments = [Input(each, Column(each)) for each in program.inputs]
         functions.append(Function(SHARED + identifiers(common)[name], program, arguments, is_part=True))
     parts_by_name = dict(zip(common, functions, strict=True))
-    names = [*forms, *identifiers(f"predict_{name}" for name in named).values()] if several else ["predict"]
+    names = [*forms, *identifiers(named, "predict_").values()] if several else ["predict"]
     for name, (title, formula) in zip(names, titled, strict=True):
         calls = {each: parts_by_name[each] for each in borrowed_by(formula.program, common)}
         functions.append(formula.function(name)._replace(title=title * several, calls=calls))
@@ -54,4 +54,8 @@ def exported(models: Sequence[TaskModel], laws: Sequence[Law], language: str) ->
 
 
 def _line(formula: Formula, language: str) -> str:
-    return (formula.code("excel") if language == "excel" else printable(str(formula.sympy()))) + "\n"
+    if language == "excel":
+        return formula.code("excel") + "\n"
+    from symtask.export.symbolic import sympy_text
+
+    return sympy_text(formula.sympy()) + "\n"

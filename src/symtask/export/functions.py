@@ -2,13 +2,14 @@
 
 import keyword
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from symtask.expressions.operators import ABS, ERF, MAX, MIN, OPERATORS, PDIV, STEP
+from symtask.export.letters import ascii_words
+from symtask.expressions.operators import ABS, DIV, ERF, MAX, MIN, OPERATORS, PDIV, POW, SQUARE, STEP
 from symtask.expressions.program import Program
-from symtask.expressions.text import ATOM, Piece, Printer, number_text, quoted
+from symtask.expressions.text import ATOM, FUNCTIONS, Piece, Printer, number_text, quoted
+from symtask.expressions.tree import Call, postorder
 from symtask.tasks.encoding import Input
 
 SHARED = "shared_"  # starts the name of a function that computes an intermediate
@@ -18,9 +19,9 @@ _RESERVED = re.compile(
     "|export|extern|false|float|friend|goto|inline|int|long|namespace|new|nullptr|operator|private|protected"
     "|public|register|restrict|short|signed|sizeof|static|static_assert|struct|switch|template|this"
     "|thread_local|throw|true|typedef|typeof|union|unsigned|using|virtual|void|volatile|xor"
-    "|linux|unix|i386|errno|math_errhandling|NAN|INFINITY|NULL|MAXFLOAT|(M|FP|HUGE|MATH)_.*[^_]"
-    f"|{SHARED}.*[^_]|np|math|scores|best|pdiv|fabs|fmin|fmax|"
-    + "|".join(operator.name for operator in OPERATORS.values())
+    "|linux|unix|i386|errno|math_errhandling|NAN|INFINITY|NULL|MAXFLOAT|(M|FP|HUGE|MATH|SYMTASK)_.*[^_]"
+    f"|{SHARED}.*[^_]|np|math|result|scores|best|isfinite|isnan|fabs|"
+    + "|".join([*FUNCTIONS, *(operator.name for operator in OPERATORS.values())])
 )
 
 
@@ -35,17 +36,17 @@ class Function(NamedTuple):
     is_part: bool = False  # whether it is such a function, whose inputs need not be columns
 
 
-def identifiers(names: Iterable[str]) -> dict[str, str]:
+def identifiers(names: Iterable[str], prefix: str = "") -> dict[str, str]:
     """A distinct identifier for each name, valid in both languages. Names that are valid stay as they are."""
     wanted = {}
     for name in names:
-        letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
-        word = "_".join(re.findall("[A-Za-z0-9]+", letters))
+        word = name if re.fullmatch(r"(?a)[^\W_]\w*", name) else "_".join(ascii_words(name))
+        word = prefix + (word or "x")
         word = word if word[:1].isalpha() else "x" + word
         wanted[name] = word + "_" if keyword.iskeyword(word) or _RESERVED.fullmatch(word) else word
-    taken = {name for name, word in wanted.items() if name == word}
+    taken = {word for name, word in wanted.items() if prefix + name == word}
     for name, word in wanted.items():
-        if name != word:
+        if prefix + name != word:
             options = (word if count == 1 else f"{word}_{count}" for count in range(1, len(wanted) + 2))
             wanted[name] = next(option for option in options if option not in taken)
             taken.add(wanted[name])
@@ -63,9 +64,7 @@ class _CodePrinter(Printer):
             for name, expr in function.program.definitions
         ]
         self.outputs = [self.text(expr) for expr in function.program.outputs]
-        self.legend = [
-            f"{self.names[each.name]}: {meaning(each)}" for each in function.inputs if not function.is_part
-        ]
+        self.legend = [] if function.is_part else _legend(function.inputs, self.names)
 
     def use(self, part: Function) -> str:
         return f"{part.name}({', '.join(self.names[each.name] for each in part.inputs)})"
@@ -78,6 +77,20 @@ class _CodePrinter(Printer):
         return self.signed(text + ".0" if text.lstrip("-").isdigit() else text)
 
 
+def _legend(inputs: Sequence[Input], names: Mapping[str, str]) -> list[str]:
+    labelled = dict.fromkeys(each.column for each in inputs if each.column.levels)
+    return [f"{names[each.name]}: {meaning(each)}" for each in inputs] + [
+        f"Pass NaN where column {quoted(column.name)} is none of {', '.join(map(quoted, column.levels))}"
+        for column in labelled
+    ]
+
+
+def _operators(functions: Iterable[Function]) -> set[int]:
+    programs = [function.program for function in functions]
+    exprs = (expr for each in programs for expr in (*each.outputs, *dict(each.definitions).values()))
+    return {node.op for expr in exprs for node in postorder(expr) if isinstance(node, Call)}
+
+
 def meaning(each: Input) -> str:
     if each.column.constant:
         return "a constant of the law"
@@ -88,41 +101,34 @@ def meaning(each: Input) -> str:
 
 
 class _PythonPrinter(_CodePrinter):
+    def call(self, op: int, args: list[Piece]) -> Piece:
+        # Between plain numbers, Python raises an error or turns complex where NumPy gives NaN.
+        if op in (DIV, POW, SQUARE) and not any(re.search(r"\b[A-Za-z]", text) for text, _ in args):
+            args = [(f"np.float64({args[0][0]})", ATOM), *args[1:]]
+        return super().call(op, args)
+
     def function(self, op: int, args: list[str]) -> str:
-        if op == PDIV:
-            return f"pdiv({', '.join(args)})"
-        return "np." * (op != ERF) + super().function(op, args)
+        return "np." * (op not in (PDIV, ERF)) + super().function(op, args)
 
 
-_PYTHON_ERF = """import math
-
-import numpy as np
-
-erf = np.vectorize(math.erf, otypes=[float])
-"""
+_PYTHON_HELPERS = {
+    ERF: "erf = np.vectorize(math.erf, otypes=[float])\n",
+    PDIV: "def pdiv(a, b):\n    return np.where(b == 0, 1.0, a / np.where(b == 0, 1.0, b))\n",
+}
 
 
 def python_code(functions: Sequence[Function]) -> str:
-    texts = list(map(_python_function, functions))
-    head = _PYTHON_ERF if any("erf(" in text for text in texts) else "import numpy as np\n"
-    return "\n\n".join([head, *texts])
+    used = _operators(functions)
+    imports = "import math\n\n" * (ERF in used) + "import numpy as np\n"
+    helpers = [text for op, text in _PYTHON_HELPERS.items() if op in used]
+    return "\n\n".join([imports, *helpers, *map(_python_function, functions)])
 
 
 def _python_function(function: Function) -> str:
     printer = _PythonPrinter(function)
     body = [f"# {line}" for line in printer.legend]
     body += [f"{name} = np.asarray({name}, dtype=float)" for name in printer.arguments]
-    if any("pdiv(" in text for text in (*printer.definitions, *printer.outputs)):
-        body += ["def pdiv(a, b):", "    return np.where(b == 0, 1.0, a / np.where(b == 0, 1.0, b))"]
-    body += printer.definitions
-    classes = f"np.array({list(function.classes)!r})"
-    if not function.classes:
-        body.append(f"return {printer.outputs[0]}")
-    elif function.cutoff is not None:
-        body.append(f"return {classes}[np.where({printer.outputs[0]} >= {function.cutoff}, 1, 0)]")
-    else:
-        body.append(f"scores = np.broadcast_arrays(0.0, {', '.join(printer.outputs)})")
-        body.append(f"return {classes}[np.argmax(scores, axis=0)]")
+    body += [*printer.definitions, *_python_ending(function, printer.outputs)]
     head = (
         f"# {function.title}\n" * bool(function.title)
         + f"def {function.name}({', '.join(printer.arguments)}):"
@@ -130,42 +136,60 @@ def _python_function(function: Function) -> str:
     return "\n    ".join([head, *body]) + "\n"
 
 
+def _python_ending(function: Function, outputs: Sequence[str]) -> list[str]:
+    """As in `predict`, a row with an output that is not finite gets NaN, or None among text classes."""
+    if function.is_part:
+        return [f"return {outputs[0]}"]
+    if not function.classes:
+        return [f"result = {outputs[0]}", "return np.where(np.isfinite(result), result, np.nan)[()]"]
+    best = "np.argmax(scores, axis=0)"
+    if function.cutoff is not None:
+        best = f"np.where(scores[1] >= {function.cutoff}, 1, 0)"
+    missing = "np.nan" if all(type(label) in (int, float) for label in function.classes) else "None"
+    return [
+        f"scores = np.broadcast_arrays(0.0, {', '.join(outputs)})",
+        f"result = np.array({list(function.classes)!r})[{best}]",
+        "if np.isfinite(scores).all():",
+        "    return result",
+        f"return np.where(np.isfinite(scores).all(axis=0), result, {missing})[()]",
+    ]
+
+
 class _CPrinter(_CodePrinter):
     def power(self, base: Piece, exponent: Piece) -> Piece:
         return f"pow({base[0]}, {exponent[0]})", ATOM
 
     def function(self, op: int, args: list[str]) -> str:
-        if op == STEP:
-            return f"({args[0]} >= 0.0 ? 1.0 : 0.0)"
-        if op == PDIV:
-            return f"pdiv({', '.join(args)})"
-        return f"{'f' if op in (ABS, MIN, MAX) else ''}{OPERATORS[op].name}({', '.join(args)})"
+        return f"{'fabs' if op == ABS else OPERATORS[op].text}({', '.join(args)})"
 
 
-_C_PDIV = """#ifndef SYMTASK_PDIV
-#define SYMTASK_PDIV
-static double pdiv(double a, double b) { return b == 0.0 ? 1.0 : a / b; }
-#endif
-"""
+# fmin, fmax and a bare comparison would turn NaN into a number.
+_C_HELPERS = {
+    MIN: "(double a, double b) { return a < b || isnan(a) ? a : b; }",
+    MAX: "(double a, double b) { return a > b || isnan(a) ? a : b; }",
+    STEP: "(double a) { return isnan(a) ? a : a >= 0.0; }",
+    PDIV: "(double a, double b) { return b == 0.0 ? 1.0 : a / b; }",
+}
 
 
 def c_code(functions: Sequence[Function]) -> str:
-    texts = list(map(_c_function, functions))
-    return "\n".join(["#include <math.h>\n", *[_C_PDIV] * any("pdiv(" in text for text in texts), *texts])
+    helpers = map(_c_helper, sorted(_operators(functions) & _C_HELPERS.keys()))
+    return "\n".join(["#include <math.h>\n", *helpers, *map(_c_function, functions)])
+
+
+def _c_helper(op: int) -> str:
+    """Guarded, so that several exports can share a file."""
+    name = OPERATORS[op].text
+    guard = f"SYMTASK_{name.upper()}"
+    return f"#ifndef {guard}\n#define {guard}\nstatic double {name}{_C_HELPERS[op]}\n#endif\n"
 
 
 def _c_function(function: Function) -> str:
     printer = _CPrinter(function)
     body = [f"const double {definition};" for definition in printer.definitions]
-    if not function.classes:
-        body.append(f"return {printer.outputs[0]};")
-    elif function.cutoff is not None:
-        body.append(f"return {printer.outputs[0]} >= {function.cutoff};")
-    else:
-        body += [f"const double scores[] = {{0.0, {', '.join(printer.outputs)}}};", "int best = 0;"]
-        body += [f"if (scores[{k}] > scores[best]) best = {k};" for k in range(1, len(function.classes))]
-        body.append("return best;")
+    body += _c_ending(function, printer.outputs)
     returns = [f"returns {k} for {quoted(str(label))}" for k, label in enumerate(function.classes)]
+    returns += ["returns -1 where the formula has no value"] * bool(returns)
     arguments = ", ".join(f"double {name}" for name in printer.arguments) or "void"
     lines = [
         *(f"// {line}" for line in (function.title, *printer.legend, *returns) if line),
@@ -175,3 +199,21 @@ def _c_function(function: Function) -> str:
         "}\n",
     ]
     return "\n".join(lines)
+
+
+def _c_ending(function: Function, outputs: Sequence[str]) -> list[str]:
+    if function.is_part:
+        return [f"return {outputs[0]};"]
+    result = f"const double result = {outputs[0]};"
+    if not function.classes:
+        return [result, "return isfinite(result) ? result : NAN;"]
+    if function.cutoff is not None:
+        return [result, f"return isfinite(result) ? result >= {function.cutoff} : -1;"]
+    others = range(1, len(function.classes))
+    return [
+        f"const double scores[] = {{0.0, {', '.join(outputs)}}};",
+        *(f"if (!isfinite(scores[{k}])) return -1;" for k in others),
+        "int best = 0;",
+        *(f"if (scores[{k}] > scores[best]) best = {k};" for k in others),
+        "return best;",
+    ]

@@ -1,21 +1,12 @@
 """LaTeX for maths mode (with amsmath), in the order of the printed formula."""
 
 import math
-import re
 
+from symtask.export.letters import latex_name
 from symtask.expressions.operators import ABS, DIV, MUL, OPERATORS, SQRT, STEP
 from symtask.expressions.program import Program
-from symtask.expressions.text import ATOM, POWER, PRODUCT, Piece, Printer, number_text, printable
+from symtask.expressions.text import ATOM, POWER, PRODUCT, Piece, Printer, number_text
 
-_GREEK = re.compile(
-    "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|rho|sigma|tau|phi|chi|psi|omega"
-    "|Gamma|Delta|Theta|Lambda|Sigma|Phi|Psi|Omega"
-)
-_ESCAPES = str.maketrans(
-    {char: "\\" + char for char in "#$%&_{}"}
-    | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-)
 _COMMANDS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "log": "ln", "log10": "log_{10}"}
 _COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("pdiv", "erf")}
 
@@ -30,10 +21,7 @@ class LatexPrinter(Printer):
         return rf"{digits} \times 10^{{{exponent}}}".removeprefix(r"1 \times "), PRODUCT
 
     def name(self, name: str) -> str:
-        stem, digits = re.split("(?=[0-9]*$)", name, maxsplit=1)
-        if _GREEK.fullmatch(stem) or re.fullmatch("[A-Za-z]", stem):
-            return ("\\" if len(stem) > 1 else "") + stem + (f"_{{{digits}}}" if digits else "")
-        return rf"\text{{{printable(name).translate(_ESCAPES)}}}"
+        return latex_name(name)
 
     def call(self, op: int, args: list[Piece]) -> Piece:
         if op == DIV:
