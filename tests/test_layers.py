@@ -4,7 +4,7 @@ from pathlib import Path
 import symtask
 
 LAYERS = [
-    {"arrays", "checks", "errors", "jit"},
+    {"arrays", "checks", "errors", "jit", "kernel_cache"},
     {"expressions"},
     {"tasks"},
     {"files", "export"},

@@ -1,73 +1,29 @@
-"""The project's only JIT decorators, with a disk cache that cannot go stale."""
+"""The project's only JIT decorators."""
 
-import functools
-import hashlib
-import os
-import re
 import sys
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-import platformdirs
 from llvmlite import binding
-from numba.core import codegen, compiler, event, types
+from numba.core import ccallback, codegen, compiler, event, types
+
+from symtask.kernel_cache import Entry, KernelCache, is_writable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
 
-_ROOT = Path(__file__).parent
-_IMPORT = re.compile(r"^from (symtask[\w.]*) import", re.MULTILINE)
 _FLAGS = {"error_model": "numpy", "fastmath": False}
-# Machines of several kinds may share a home folder.
-_CPU = numba.config.CPU_NAME, numba.config.CPU_FEATURES, binding.get_host_cpu_name()
 _linked_code: list[object] = []  # keeps the machine code alive
-
-
-@functools.cache
-def _source(module: str) -> str:
-    path = _ROOT.joinpath(*module.split(".")[1:]).with_suffix(".py")
-    if not path.is_file():
-        raise ImportError(f"Kernel code must import names from a module, not from the package {module}.")
-    return path.read_text(encoding="utf-8")
-
-
-@functools.cache
-def _reached_from(module: str) -> frozenset[str]:
-    return frozenset({module}).union(*map(_reached_from, _IMPORT.findall(_source(module))))
-
-
-@functools.cache
-def _cache_folder(module: str) -> str | None:
-    """Numba watches only a kernel's own file, so the folder is named after all that the file imports."""
-    sources = [_source(name) for name in sorted(_reached_from(module))]
-    digest = hashlib.sha256(
-        repr((sources, numba.__version__, numba.config.BOUNDSCHECK, _CPU, _ROOT)).encode()
-    )
-    base = numba.config.CACHE_DIR or platformdirs.user_cache_dir("symtask")
-    folder = Path(base, digest.hexdigest()[:16])
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError:
-        return None
-    return str(folder) if os.access(folder, os.W_OK) else None
-
-
-def _compile(decorator: Callable[..., Any], function: Function, **flags: bool) -> Any:
-    folder, others = _cache_folder(function.__module__), numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder or others
-    try:
-        return decorator(cache=folder is not None, **_FLAGS, **flags)(function)
-    finally:
-        numba.config.CACHE_DIR = others
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python may call. It releases the GIL, and cannot allocate or return arrays."""
-    return cast(Function, _compile(numba.njit, function, nogil=True, _nrt=False, no_cfunc_wrapper=True))
+    compiled = numba.njit(nogil=True, _nrt=False, no_cfunc_wrapper=True, **_FLAGS)(function)
+    compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 class _SourceLibrary(codegen.JITCodeLibrary):
@@ -123,8 +79,14 @@ def linked(function: Function) -> Function:
 
     Numba otherwise optimises a copy of a callee inside each of its callers, and inside theirs.
     """
+    if numba.config.DISABLE_JIT:
+        from symtask.errors import InputError  # here, so that editing it does not outdate the cache
+
+        raise InputError("symtask's kernels run only as compiled code, so NUMBA_DISABLE_JIT must not be set.")
     signature = types.void(*[types.intp] * function.__code__.co_argcount)
-    compiled = _compile(functools.partial(numba.cfunc, signature), function, _nrt=False)
+    compiled: Any = ccallback.CFunc(function, (signature.args, types.void), {}, {"_nrt": False, **_FLAGS})
+    compiled._cache = KernelCache(function)
+    compiled.compile()
     name = f"{function.__module__}.{function.__name__}"
     binding.add_symbol(name, compiled.address)
     _linked_code.append(compiled)
@@ -153,7 +115,7 @@ class _CompileWatch(event.Listener):
                 self.depths.since = time.perf_counter()
         elif not self.announced and str(happening.data["module"]).startswith("symtask."):
             self.announced = True
-            kept = "This happens once." if _cache_folder(__name__) else "Set NUMBA_CACHE_DIR to keep them."
+            kept = "This happens once." if is_writable() else "Set NUMBA_CACHE_DIR to keep them."
             print(f"symtask is compiling its kernels for this CPU (under a minute). {kept}", file=sys.stderr)
 
     def on_end(self, happening: event.Event) -> None:
@@ -173,12 +135,12 @@ event.register("numba:run_pass", _watch)
 
 def once(module: str, action: Callable[[], None]) -> None:
     """Do something, off the clock, unless it was done when this module's kernels were cached."""
-    folder = _cache_folder(module)
-    if folder and not (mark := Path(folder, "done")).exists():
+    mark = Entry(module, "done")
+    if not mark.read() and is_writable():
         began, paused = time.perf_counter(), _watch.seconds
         action()
         _watch.seconds = paused + time.perf_counter() - began
-        mark.touch()
+        mark.write(b"done")
 
 
 def clock() -> float:

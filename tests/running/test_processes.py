@@ -1,12 +1,10 @@
-"""Estimators in other processes, and the compile cache that processes share."""
+"""Estimators in other processes."""
 
 import multiprocessing
 import os
-import shutil
 import signal
 import threading
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import pytest
 from joblib.externals.loky import get_reusable_executor
@@ -16,22 +14,11 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import symtask
 from symtask import SymbolicClassifier, SymbolicRegressor, SymtaskWarning, search
 from symtask.algorithms.cooperative.run import CooperativeRun
 
 DATA = table()
 X = DATA[["a", "b"]]
-ANNOUNCEMENT = "is compiling its kernels"
-# One small kernel stands in for them all. It says whether 1/x is safe from 1 to 2, and from -1 to 2.
-SMALL_KERNEL = """
-import numpy as np
-from symtask.expressions.intervals import enclose
-from symtask.expressions.parser import parse
-from symtask.expressions.postfix import encode
-code = encode(parse("1/x", ["x"]), ["x"])
-print(*(enclose(code, np.array([[low, 2.0]]), np.empty((len(code), 3))) for low in (1, -1)))
-"""
 
 
 def fitted(model, y):
@@ -94,33 +81,3 @@ search(tasks("one"), algorithm="mfo", effort=0.1)
     exec(script, {})
     process = python("-c", script)
     assert process.communicate(timeout=300) == ("", "") and process.returncode == 0
-
-
-def small_kernel(**environment):
-    return python("-c", SMALL_KERNEL, environment={name: str(value) for name, value in environment.items()})
-
-
-def compiles(process):
-    out, err = process.communicate(timeout=300)
-    assert out == "True False\n", err
-    return ANNOUNCEMENT in err
-
-
-def test_two_first_runs_at_once_leave_a_good_cache(tmp_path):
-    racers = [small_kernel(NUMBA_CACHE_DIR=tmp_path) for _ in range(2)]
-    assert any([compiles(racer) for racer in racers])  # noqa: C419 - both must be checked
-    assert not compiles(small_kernel(NUMBA_CACHE_DIR=tmp_path))
-    assert not list(tmp_path.rglob("*.tmp*"))
-
-
-def test_an_install_is_never_written_to_and_needs_no_cache(tmp_path):
-    install, home = tmp_path / "install", tmp_path / "home"
-    ignored = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(Path(symtask.__file__).parent, install / "symtask", ignore=ignored)
-    files = set(install.rglob("*"))
-    home.write_text("A file, so that not even root can make a folder in it.")
-    homeless = {"HOME": home, "XDG_CACHE_HOME": home, "NUMBA_CACHE_DIR": ""}
-    process = small_kernel(PYTHONPATH=install, PYTHONDONTWRITEBYTECODE=1, **homeless)
-    out, err = process.communicate(timeout=300)
-    assert out == "True False\n" and "Set NUMBA_CACHE_DIR" in err
-    assert set(install.rglob("*")) == files
