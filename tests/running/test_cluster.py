@@ -130,8 +130,8 @@ def test_the_commands_take_a_scheduler(client, tmp_path, monkeypatch):
     table()[["a", "b", "z"]].to_csv("rows.csv", index=False)
     fit, address = ["fit", "rows.csv", "-t", "z", "--effort", "0.01", "-o"], client.scheduler.address
     for command, task_name in [
-        ([*fit, "cluster.json", "--scheduler", address], "_run_jobs"),
-        (["reproduce", "kattan", "--quick", "--scheduler", address], "_call"),
+        ([*fit, "cluster.json", "--scheduler", address], "run_jobs"),
+        (["reproduce", "kattan", "--quick", "--scheduler", address], "call"),
         ([*fit, "threads.json"], None),
     ]:
         with distributed.get_task_stream(client) as stream, pytest.raises(SystemExit, match="0"):

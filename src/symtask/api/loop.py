@@ -1,15 +1,17 @@
 """The run loop: budget, checkpoints, progress and interruption, for every algorithm."""
 
+import functools
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from symtask.algorithms.protocol import Findings, Hurrying, Overlapping, Run
+from symtask.algorithms.protocol import Findings, Hurrying, Job, Overlapping, Run
 from symtask.api.checkpoint import Checkpoint
 from symtask.api.options import Plan
-from symtask.api.workers import Workers, thread_workers
+from symtask.api.workers import Workers, WorkersLost, thread_workers
+from symtask.errors import warn
 from symtask.jit import clock
 from symtask.tasks.dataset import Dataset
 
@@ -64,7 +66,7 @@ class _Budget:
     def __init__(self, plan: Plan, deadline: float, done: float) -> None:
         self.plan, self.deadline = plan, deadline
         self.began = self.now = clock()
-        self.pace, self.epochs = _Pace(done), 0
+        self.pace, self.epochs, self.finishing = _Pace(done), 0, 0.0
 
     def is_spent(self, run: Run, at_once: int, saving: float) -> bool:
         """Call it after each epoch, with how many jobs ran at once and the seconds that a last save takes."""
@@ -78,8 +80,12 @@ class _Budget:
             return True
         if self.now - self.began <= LEAST_SEARCH_SHARE * (self.deadline - self.began):
             return False
-        finishing = self.pace.seconds_for(run.finishing_cost()) + saving
-        return self.now + (self.now - before) + finishing >= self.deadline
+        self.finishing = self.pace.seconds_for(run.finishing_cost()) + saving
+        return self.now + (self.now - before) + self.finishing >= self.deadline
+
+    def is_overdue(self) -> bool:
+        """Of the epoch in hand. Threads will end it soon, but a cluster may never."""
+        return clock() > self.deadline - (self.finishing if self.plan.executor else 0.0)
 
     @property
     def share_spent(self) -> float:
@@ -93,7 +99,7 @@ def run_epochs(
     stop: Interruption,
     checkpoint: Checkpoint | None = None,
 ) -> Findings:
-    """Search until the budget is spent. A new search always gets one epoch."""
+    """Search until the budget is spent. A new search always gets one epoch, even if its workers are lost."""
     run = start = plan.algorithm.start(datasets, plan.settings)
     if checkpoint:
         run = checkpoint.attach(start, datasets, plan)
@@ -103,13 +109,23 @@ def run_epochs(
         return run.finish()
     budget = _Budget(plan, deadline, run.progress())
 
-    meanwhile = run.meanwhile if isinstance(run, Overlapping) else lambda: None
-
     def give_up() -> bool:
-        return stop.requested or (budget.epochs > 0 and clock() > budget.deadline)
+        return stop.requested or (budget.epochs > 0 and budget.is_overdue())
 
-    with _workers(plan, datasets, give_up) as work, _progress_bar(plan.verbose) as show:
-        while (jobs := run.plan()) and (outcomes := work(jobs, meanwhile)) is not None:
+    def epoch(work: Workers, jobs: Sequence[Job]) -> list[Any] | None:
+        meanwhile = functools.cache(run.meanwhile if isinstance(run, Overlapping) else lambda: None)  # once
+        try:
+            return work(jobs, meanwhile)
+        except WorkersLost as loss:
+            warn(str(loss))
+            stop.requested = True
+        if stop.anything_to_keep:
+            return None
+        with thread_workers(plan.threads, datasets, lambda: False) as own:
+            return own(jobs, meanwhile)
+
+    with _workers(plan, datasets, give_up, budget.is_overdue) as work, _progress_bar(plan.verbose) as show:
+        while (jobs := run.plan()) and (outcomes := epoch(work, jobs)) is not None:
             run.merge(outcomes)
             stop.anything_to_keep = True
             saving = checkpoint.seconds_to_save if checkpoint else 0.0
@@ -124,13 +140,13 @@ def run_epochs(
 
 
 def _workers(
-    plan: Plan, datasets: Sequence[Dataset], give_up: Callable[[], bool]
+    plan: Plan, datasets: Sequence[Dataset], give_up: Callable[[], bool], is_overdue: Callable[[], bool]
 ) -> AbstractContextManager[Workers]:
     if plan.executor is None:
         return thread_workers(plan.threads, datasets, give_up)
     from symtask.api.cluster import cluster_workers
 
-    return cluster_workers(plan.executor, datasets, give_up)
+    return cluster_workers(plan.executor, datasets, give_up, is_overdue)
 
 
 @contextmanager

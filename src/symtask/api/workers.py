@@ -13,6 +13,10 @@ from symtask.tasks.dataset import Dataset
 PATIENCE_SECONDS = 0.2
 
 
+class WorkersLost(Exception):
+    """No more jobs can be run. The message is one sentence that says why."""
+
+
 class Workers(Protocol):
     threads: int
 
