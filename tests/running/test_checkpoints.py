@@ -20,6 +20,7 @@ from symtask.api import checkpoint as checkpoints
 from symtask.api.checkpoint import FIRST_LINE
 from symtask.api.snapshot import Snapshots
 from symtask.cli.main import main
+from symtask.expressions.text import Printer
 
 LINES = StraightLines(epochs=10)
 
@@ -205,6 +206,10 @@ def sealed(header, state):
         ("builtins", "eval"),
         ("builtins", "getattr"),
         ("numpy", "load"),
+        ("functools", "partial"),
+        ("symtask.algorithms.registry", "algorithm_named"),
+        ("symtask.expressions.evaluator", "thread_scratch"),
+        ("symtask.expressions.text", "Printer"),
         ("symtask.files.disk", "write_bytes"),
         ("symtask.api.snapshot", "importlib"),
         ("symtask.algorithms.registry", "pkgutil"),
@@ -213,7 +218,7 @@ def sealed(header, state):
         ("straight_lines", "fit_line"),
     ],
 )
-def test_a_checkpoint_can_name_only_the_engine(module, name, path, tmp_path):
+def test_a_checkpoint_can_name_only_what_a_search_holds(module, name, path, tmp_path):
     search(tasks("one"), algorithm=LINES, checkpoint=path)
     call = f"\x80\x04c{module}\n{name}\n(V{tmp_path / 'made'}\ntR.".encode("latin-1")
     path.write_bytes(sealed(path.read_bytes().split(b"\n")[2], call))
@@ -228,6 +233,17 @@ def test_a_state_that_could_not_be_read_back_is_refused_at_the_start(path):
 
     with pytest.raises(InputError, match="cannot be kept in a checkpoint"):
         search(tasks("one"), algorithm=Local(), checkpoint=path)
+
+
+def test_a_state_that_turns_unstorable_costs_neither_the_search_nor_the_old_checkpoint(path, monkeypatch):
+    search(tasks("one"), algorithm=LINES, checkpoint=path)
+    before, merge = path.read_bytes(), LineRun.merge
+    monkeypatch.setattr(
+        LineRun, "merge", lambda run, done: merge(run, done) or setattr(run, "odd", Printer())
+    )
+    with pytest.warns(SymtaskWarning, match="Printer is no part of a search.*goes on"):
+        assert len(search(tasks("one"), algorithm=LINES, effort=2, checkpoint=path).history) == 20
+    assert path.read_bytes() == before
 
 
 def test_arrays_keep_their_type_and_order_and_stay_apart():

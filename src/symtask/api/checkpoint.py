@@ -6,7 +6,8 @@ import math
 import os
 import pickle
 import zlib
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
@@ -86,6 +87,14 @@ def _difference(saved: Header, ours: Header) -> str | None:
     return None
 
 
+@contextmanager
+def _storing() -> Iterator[None]:
+    try:
+        yield
+    except (pickle.PickleError, TypeError, AttributeError) as error:
+        raise InputError(f"This algorithm's state cannot be kept in a checkpoint: {error}.") from None
+
+
 class Checkpoint:
     def __init__(self, path: Path) -> None:
         """Refuses a path that cannot be written, and a file that is no checkpoint of this build."""
@@ -125,11 +134,9 @@ class Checkpoint:
         if self.saved and (difference := _difference(self.saved, self.header)):
             self.refuse(difference)
         self.snapshots = Snapshots(datasets, {type(plan.algorithm).__module__, type(start).__module__})
-        try:
+        with _storing():
             # A start is the same every time, so what it derives from the data need not be stored.
             shared = self.snapshots.share(start)
-        except (pickle.PickleError, TypeError, AttributeError) as error:
-            raise InputError(f"This algorithm's state cannot be kept in a checkpoint: {error}.") from None
         return self.saved_run(shared, type(start)) if self.saved else start
 
     def saved_run(self, shared: Shared, kind: type[Run]) -> Run:
@@ -149,10 +156,11 @@ class Checkpoint:
         return clock() - self.saved_at >= pause
 
     def save(self, run: Run) -> None:
-        """Only between epochs. A full disk costs the checkpoint its freshness, and the search nothing."""
+        """Only between epochs. A failure costs the checkpoint its freshness, and the search nothing."""
         began = clock()
-        rest = json.dumps(self.header).encode() + b"\n" + zlib.compress(self.snapshots.write(run), 1)
         try:
+            with _storing():
+                rest = json.dumps(self.header).encode() + b"\n" + zlib.compress(self.snapshots.write(run), 1)
             write_bytes(self.path, b"".join([FIRST_LINE, _digest(rest).encode(), b"\n", rest]))
         except InputError as error:
             if not self.has_warned:

@@ -15,6 +15,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from symtask.algorithms.stored import STORED
 from symtask.tasks.dataset import Dataset
 
 ENGINE = ("symtask.algorithms.", "symtask.expressions.", "symtask.fitting.", "symtask.tasks.dataset")
@@ -22,7 +23,6 @@ CONTAINERS = {
     ("builtins", "range"),
     ("builtins", "slice"),
     ("collections", "Counter"),
-    ("functools", "partial"),
     ("weakref", "WeakValueDictionary"),
 }
 # Smaller arrays cost less to store than to look up.
@@ -90,6 +90,13 @@ def _features(dataset: Dataset, parts: Any) -> Any:
     return features_of(dataset).with_parts(parts)
 
 
+def _bound(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    """A loss with its setting. Unlike `partial`, it takes no class and none of this module's helpers."""
+    if not (inspect.isfunction(function) and function.__module__.startswith(ENGINE)):
+        raise pickle.UnpicklingError("only the engine's functions may be bound")
+    return functools.partial(function, *args, **keywords)
+
+
 def _given(key: int | bytes) -> Any:
     """Stands for what the reader has already; `_Reader` puts its own look-up in this one's place."""
     raise pickle.UnpicklingError(f"{key!r} refers to data that only a Snapshots object has")
@@ -99,7 +106,7 @@ class Snapshots:
     """Writes and reads objects of one search. Both ends must have the same datasets."""
 
     def __init__(self, datasets: Sequence[Dataset], own_modules: Iterable[str] | None = None) -> None:
-        """With `own_modules`, only the engine's code and those modules' classes may be named."""
+        """With `own_modules`, only what STORED lists and those modules' classes may be named."""
         self.own_modules = None if own_modules is None else set(own_modules)
         arrays = [each for data in datasets for each in vars(data).values() if isinstance(each, np.ndarray)]
         self.data = [datasets, *datasets, *arrays]
@@ -125,16 +132,18 @@ class Snapshots:
         """The class or function, if a snapshot may name it."""
         if (module, name) in CONTAINERS or (module == __name__ and name in _HELPERS):
             return getattr(importlib.import_module(module), name)
-        in_engine = module.startswith(ENGINE)
-        if in_engine or module in (self.own_modules or ()):
+        is_stored = module.startswith(ENGINE) and name in STORED
+        if is_stored or module in (self.own_modules or ()):
             found = vars(importlib.import_module(module)).get(name)
-            is_code = inspect.isclass(found) or (in_engine and inspect.isfunction(found))
+            is_code = inspect.isclass(found) or (is_stored and inspect.isfunction(found))
             if is_code and found.__module__ == module:  # not something that the module imported
                 return found
-        raise pickle.PickleError(f"{module}.{name} is no part of a search")
+        raise pickle.PickleError(
+            f"{module}.{name} is no part of a search, as symtask.algorithms.stored lists it"
+        )
 
 
-_HELPERS = {each.__name__ for each in (_array, _scalar, _features, _given)}
+_HELPERS = {each.__name__ for each in (_array, _scalar, _features, _bound, _given)}
 
 
 class _Writer(pickle.Pickler):
@@ -158,7 +167,10 @@ class _Writer(pickle.Pickler):
             return _given, (bytes(value),)
         if isinstance(value, weakref.WeakValueDictionary):  # only ever a cache
             return weakref.WeakValueDictionary, ()
-        if inspect.isclass(value) or inspect.isroutine(value):
+        if isinstance(value, functools.partial) and owner.own_modules is not None:
+            if inspect.isfunction(value.func):  # anything else is refused below, as a use of `partial`
+                return _bound, (value.func, value.args, value.keywords)
+        elif inspect.isclass(value) or inspect.isroutine(value):
             if owner.own_modules is not None:  # say so now, rather than write what cannot be read
                 owner.named(value.__module__, value.__qualname__)
         elif hasattr(value, "with_parts"):

@@ -1,0 +1,20 @@
+"""The classes and functions that a search's state holds, and so the only ones that a checkpoint may name.
+
+They are listed without their modules, so moving one changes nothing here. After adding or renaming one, run
+tests/running/test_stored.py: it says what to change.
+"""
+
+_COOPERATIVE = """
+    CooperativeRun Exchange Explorer Features Finisher Guard Lanes LawTicket Library Objective Parcel
+    Portfolio Rules Surrogate TaskSearch Team TermTicket View Working
+"""
+_LAWS = "Draft Family LawExplorer LawSearch Outlook Template"
+_PAPERS = "Crossbreeding Forest GPTasking Grammar MFO Multiple SingleObjective StandardGP State TreeRun"
+_FITTING = """
+    Anchor Constraints Fitted Inspector Logistic Neighbours Part Pointwise Pool Problem Proportional Rows
+    _from_text _huber _poisson _quantile _relative
+"""
+# What any algorithm is given or gives back, a user's own included.
+_PROTOCOL = "Call Dataset Estimate Findings Form Front Noise Number Program Settings SharedLaw Symbol"
+
+STORED = frozenset(" ".join([_COOPERATIVE, _LAWS, _PAPERS, _FITTING, _PROTOCOL]).split())
