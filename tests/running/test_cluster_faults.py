@@ -1,5 +1,6 @@
 """Schedulers and workers on loopback that stall or die. Each test starts its own."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -88,6 +89,16 @@ def test_a_lost_scheduler_ends_the_search_with_the_best_so_far(own, number, epoc
         result = search(tasks("one"), algorithm=ENDLESS, executor=own.client)
     assert time.monotonic() - lost[0] < GENEROUS_SECONDS and "scheduler was lost" in str(notes[0].message)
     assert result.interrupted and len(result.history) >= max(epoch, 1)
+
+
+@pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
+def test_a_lost_scheduler_logs_no_traceback(own, monkeypatch, caplog):
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
+    signal_in_epoch(2, own.scheduler, signal.SIGKILL, monkeypatch)
+    assert search(tasks("one"), algorithm=ENDLESS, executor=own.client.scheduler.address).interrupted
+    assert not [
+        record for record in caplog.records if record.name == "distributed.client" and record.exc_info
+    ]
 
 
 def die(_):

@@ -3,6 +3,7 @@
 A stalled worker or scheduler blocks most of Dask's calls for minutes, so each runs in a thread of its own.
 """
 
+import logging
 import math
 import os
 import secrets
@@ -66,7 +67,11 @@ def connected(executor: Client | str) -> Iterator[Client]:
     try:
         yield client
     finally:
+        # A client that is closed while it tries to reconnect logs a traceback.
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
         _ends_within(PARTING_SECONDS, _started(client.close))
+        log.disabled = was_disabled
 
 
 class _Shipment:
