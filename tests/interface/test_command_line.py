@@ -20,7 +20,9 @@ def fitted(symtask, study):
 
 def process(*arguments, **environment):
     command = [sys.executable, "-X", "importtime", "-m", "symtask", *arguments]
-    done = subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
+    done = subprocess.run(
+        command, capture_output=True, encoding="utf-8", check=True, env=os.environ | environment
+    )
     return done.stdout, {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
 
@@ -30,10 +32,10 @@ def test_help_imports_no_large_library():
     assert not imported & {"numpy", "pandas", "numba"}
 
 
-def test_a_real_fit_on_a_console_without_unicode(tmp_path):
+def test_redirected_output_is_utf_8_whatever_the_locale(tmp_path):
     (tmp_path / "data.csv").write_text("größe,y\n" + "".join(f"{x},{3 * x}\n" for x in range(1, 21)), "utf-8")
     out, imported = process("fit", str(tmp_path / "data.csv"), "-t", "y", PYTHONIOENCODING="ascii")
-    assert r"3*gr\xf6\xdfe" in out
+    assert "3*größe" in out
     assert not imported & {"sklearn", "sympy", "matplotlib"}
 
 
@@ -156,6 +158,18 @@ def test_exports_of_several_tasks(symtask, fitted):
         ("fit study.csv -t conc -o link.csv", "also an input"),
         ("fit study.csv -t conc -o absent/model.json", "folder does not exist"),
         ("fit study.csv -t conc -o .", "it is a folder"),
+        (f"fit study.csv -t conc -o {'m' * 300}.json", "name too long"),
+        (f"fit study.csv -t conc --report {'m' * 300}.html", "name too long"),
+        ("fit study.csv -t conc -o results.xlsx", "must not end in .xlsx"),
+        ("fit study.csv -t conc -g subject --group time", "--group is given 2 times"),
+        ("fit study.csv -t conc --weight dose --weight time", "--weight is given 2 times"),
+        ("fit study.csv -t conc --ignore dose --keep dose", "named twice"),
+        ("fit study.csv -t conc --rows 9-3", "--rows takes"),
+        ("fit study.csv -t conc --rows 50-", "no data in those --rows"),
+        ("fit study.csv -t conc --columns conc=1,dose=A", "--columns takes"),
+        ("fit study.csv -t conc --columns conc=Z", "only 4 columns"),
+        ("fit study.csv -t conc --encoding ascii", "not ascii text"),
+        ("fit study.csv -t conc --encoding hex", "not a known encoding"),
         ("predict model.json study.csv -o model.json", "also an input"),
         ("predict model.json study.csv -o out.csv --json", "cannot be combined"),
         ("predict model.json study.csv -o out.xls", "written as .csv"),

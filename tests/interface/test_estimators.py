@@ -1,3 +1,5 @@
+import datetime
+import os
 import pickle
 
 import numpy as np
@@ -11,7 +13,8 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from straight_lines import StraightLines
 
-from symtask import SymbolicClassifier, SymbolicRegressor, load
+from symtask import SymbolicClassifier, SymbolicRegressor, SymtaskWarning, load
+from symtask.api.options import checked
 
 LINES = StraightLines()
 
@@ -68,3 +71,55 @@ def test_the_default_search_with_any_names(tmp_path):
     model.result_.save(tmp_path / "model.json")
     for formula in load(tmp_path / "model.json")["y"].front:
         np.testing.assert_allclose(formula.predict(X), numpy_value(str(formula), dict(X.items())), 1e-9)
+
+
+@pytest.mark.parametrize("names", [["b", "a"], ["x1", "x2"]])
+def test_after_an_array_a_frame_goes_by_position(names, tmp_path):
+    X = np.array([[1.0, 0], [0, 1], [2, 3], [5, 1]])
+    model = SymbolicRegressor(algorithm=LINES).fit(X, X @ [1, 10])
+    model.result_.save(tmp_path / "model.json")
+    for predict in (model.predict, load(tmp_path / "model.json")["y"].predict):
+        with pytest.warns(SymtaskWarning, match="by position"):
+            assert predict(pd.DataFrame([[2, 3]], columns=names)) == pytest.approx([32])
+    assert model.predict({"x1": [3], "x0": [2]}) == pytest.approx([32])
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        (" low", "top "),
+        ("e\u0301", "z"),
+        (1, "a"),
+        (False, True),
+        (1.0, 2.0),
+        (2**63 - 2, 2**63 - 1),
+        (b"a", b"b"),
+        (datetime.date(2024, 1, 1), datetime.date(2024, 6, 1)),
+        (pd.Timestamp("2024-01-01"), pd.Timestamp("2024-06-01")),
+    ],
+    ids=range(9),
+)
+def test_class_labels_come_back_as_given(labels, tmp_path):
+    X, y = np.arange(6.0)[:, None], [labels[0]] * 3 + [labels[1]] * 3
+    model = SymbolicClassifier(algorithm=LINES).fit(X, y)
+    found = model.predict(X).tolist()
+    assert (found, list(map(type, found)), tuple(model.classes_)) == (y, list(map(type, y)), labels)
+    model.result_.save(tmp_path / "model.json")
+    assert len(set(load(tmp_path / "model.json")["y"].predict(X))) == 2
+
+
+def test_a_pickled_estimator_holds_no_training_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"g": np.repeat(list("abc"), 20), "t": rng.uniform(1, 2, 60)})
+    y = X["t"] * np.repeat([1, 2, 3], 20) + rng.normal(0, 0.01, 60)
+    model = SymbolicRegressor(group="g", form="k*t", effort=0.01, n_jobs=1).fit(X, y)
+    content = pickle.dumps(model)
+    assert not any(value.tobytes() in content for value in (*X["t"].to_numpy(), *y.to_numpy()))
+    assert pickle.loads(content).predict(X, 0.9).equals(model.predict(X, 0.9))
+    assert model.result_["a"].data.rows == 20
+
+
+def test_the_default_threads_stay_within_a_limit_on_the_processors(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # joblib takes the least of this and a container's quota
+    assert (checked({}).threads, checked({"n_jobs": 3}).threads) == (1, 3)

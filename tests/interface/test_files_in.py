@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from symtask import load
 from symtask.tasks.notation import TEXT, only_plain_numbers, plain_numbers
 
 FIT = "fit data --target conc --group subject --json"
@@ -114,8 +115,12 @@ TWO_SHEETS = {name: (pd.DataFrame({"x": [1, 3], "y": [k, 3 * k]}), 0) for k, nam
             1,
         ),
         (workbook(**TWO_SHEETS), "sheets 'a', 'b'", "--sheet B", 4),
+        ("x,y\n1,1\nnone,7\n3,3\n", "'none' in row 3", "--rows 2,4", 2),
+        ("x y z\n1 1 0\n7 5\n3 3 0\n", "row 3 has too few cells", "--rows 2,4 --ignore z", 2),
+        ("1,1\n3,3\n", "no header", "--columns x,y", 2),
+        ("x,x,y\n0,1,1\n0,3,3\n", "2 columns are called", "--columns x=B,y", 2),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_an_ambiguous_file_names_the_flag_that_settles_it(symtask, content, cause, flag, at_two):
     save(content)
@@ -193,3 +198,148 @@ def test_an_open_quotation_mark_in_the_last_column_swallows_no_rows(symtask):
     save("x,y,note\n" + "1,2,a\n" * 250 + '3,4,"b\n5,6,c\n')
     status, _, err = symtask("fit data -t y")
     assert status == 2 and "quotation mark" in err
+
+
+def predicted(symtask, content, flags=""):
+    save(content)
+    finished = symtask(f"predict model.json data --json {flags}")
+    assert finished.status == 0, finished.err
+    return [row["y_predicted"] for row in json.loads(finished.out)]
+
+
+@pytest.mark.parametrize(
+    ("training", "flag", "new", "expected"),
+    [
+        ("x;y\n500;0,5\n2.500;2,5\n", "", "x\n1.250\n750\n", [1.25, 0.75]),
+        ("x;y\n500;0,5\n2.500;2,5\n", "", "x\n1.25\n", [0.00125]),
+        ('x,y\n500,0.5\n"2,500",2.5\n', "", 'x\n"1,250"\n', [1.25]),
+        ("x,y\n13/01/2024,0\n15/01/2024,2\n", "", "x\n01/02/2024\n", [19]),
+        ("x,y\n01/13/2024,0\n01/15/2024,2\n", "", "x\n02/01/2024\n", [19]),
+        ("x,y\n24-01-01,0\n24-01-04,3\n", "--dates ymd", "x\n24-02-01\n", [31]),
+        ("x,y\n13/06/50,0\n13/06/98,17532\n", "", "x\n13/06/30\n13/06/00\n", [-7305, 18263]),
+        ("x,y\n10%,1\n30%,3\n", "", "x\n0.2\n", [2]),
+    ],
+    ids=range(8),
+)
+def test_predict_reads_values_as_training_did(symtask, training, flag, new, expected):
+    save(training)
+    assert symtask(f"fit data -t y -o model.json {flag}").status == 0
+    assert predicted(symtask, new) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("training", "new", "cause"),
+    [
+        ("x,y\n10%,1\n30%,3\n", "x\n20\n", "had per cent signs in training, but has '20' in row 2"),
+        ("x,y\n10,1\n30,3\n", "x\n20%\n", "had no per cent signs"),
+        ("x;y\n500;0,5\n2.500;2,5\n", "x,z\n1.250,a\n", "--decimal"),
+        ("x,y\n0.5,1\n2.5,3\n", "x;z\n1,250;a\n", "--decimal"),
+    ],
+    ids=range(4),
+)
+def test_predict_refuses_what_training_does_not_settle(symtask, training, new, cause):
+    save(training)
+    symtask("fit data -t y -o model.json")
+    save(new)
+    status, _, err = symtask("predict model.json data")
+    assert status == 2 and cause in err
+
+
+def test_a_guessed_encoding_is_stated_and_a_stated_one_is_obeyed(symtask):
+    save("x,скорость\n1,2\n2,4\n".encode("cp1251"))
+    refused = symtask("fit data -t скорость")
+    assert refused.status == 2 and "windows-1252 text" in refused.err and "--encoding" in refused.err
+    assert symtask("fit data -t скорость --encoding cp1251").status == 0
+    assert "not utf-8 text" in symtask("fit data -t скорость --encoding utf-8").err
+    save("x,y\n1,2\n2,4\n".encode("utf-8-sig"))
+    assert "from 'x'" in symtask("fit data -t y --encoding utf-8").err
+
+
+def test_quotation_marks_keep_their_cells_whole(symtask):
+    save("x,y\n1,2\n2,4\n")
+    symtask("fit data -t y -o model.json")
+    for content in ('Title\nnote, x\n"a,  ""b""\nc", 1\n', 'note x\n"a,  ""b"" c"   1\nd 2\ne 3\n'):
+        save(content)
+        first = json.loads(symtask("predict model.json data --json").out)[0]
+        assert (first["note"].replace("\n", " "), first["x"]) == ('a,  "b" c', "1")
+
+
+def inputs(symtask, table, flags=""):
+    save(csv(table))
+    finished = symtask(f"fit data -t y -o model.json {flags}")
+    assert finished.status == 0, finished.err
+    model = load("model.json")["y"]
+    return [column.name for column in model.formula.encoding.columns], model.rows
+
+
+ROWS = pd.DataFrame({"u": [3, 1, 4, 1, 5, 9, 2, 6, 5, 3], "y": [2, 7, 1, 8, 2, 8, 1, 8, 2, 8]})
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "flags", "is_input"),
+    [
+        ("Lfd", range(1, 11), "", False),
+        ("序号", range(10), "", False),
+        ("Point No.", [*range(1, 6)] * 2, "", False),
+        ("Lfd", range(1, 11), "--keep lfd", True),
+        ("Lfd", range(1, 11), "--ignore u", True),
+        ("t (s)", range(10), "", True),
+        ("day", range(1, 11), "", True),
+        ("Jahr", range(2001, 2011), "", True),
+        ("Stufe", [*range(1, 6)] * 2, "", True),
+    ],
+)
+def test_a_row_counter_is_no_input_unless_it_is_wanted(symtask, name, cells, flags, is_input):
+    assert (name in inputs(symtask, ROWS.assign(**{name: cells}), flags)[0]) == is_input
+
+
+def test_a_counter_that_the_form_names_is_an_input(command):
+    assert inputs(command, ROWS.assign(step=range(10)), "--form a*step+b*u --effort 0.01")[0] == ["u", "step"]
+
+
+def test_a_counter_beside_a_clock_may_start_anywhere(symtask):
+    logged = ROWS.assign(stamp=pd.date_range("2024-01-01", periods=10), RECORD=range(4821, 4831))
+    assert inputs(symtask, logged)[0] == ["u", "stamp"]
+
+
+@pytest.mark.parametrize(
+    "notes",
+    [
+        ["ok", None, "ok", "redo", None, "ok", "ok", None, "redo", "ok"],
+        ["ok"] * 7 + [None, "a bubble", "late"],
+        [None] * 7 + ["12", "5 min late", "7"],
+    ],
+    ids=range(3),
+)
+def test_notes_cost_no_rows(symtask, notes):
+    assert inputs(symtask, ROWS.assign(Bemerkung=notes)) == (["u"], 10)
+
+
+def test_a_factor_with_a_gap_is_no_note(symtask):
+    assert inputs(symtask, ROWS.assign(sex=[*"mfmfmfmfm", None])) == (["u", "sex"], 9)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("x,w,y\nlow,1,1\nhigh,1,2\n", "must hold numbers"),
+        ("x,w,y\n1,1,\n2,1,\n", "has no values"),
+        ("x,w,y\n1,1,a\n2,1,b\n", "must hold numbers"),
+        ("x,w,y\n1,1,inf\n", "infinity"),
+        ("x,w,y\n1,-1,1\n", "not negative"),
+        ("z,w,y\n1,1,1\n", "no column 'x'"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_test_file_is_refused_before_the_search(symtask, content, cause):
+    save("x,w,y\n1,0.5,2\n2,1,4\n")
+    Path("test").write_text(content)
+    status, out, err = symtask("fit data -t y --weight w --test test")
+    assert (status, out) == (2, "") and cause in err and "Fitting" not in err
+
+
+def test_a_test_file_needs_only_the_inputs_and_is_read_as_training_was(symtask):
+    save("note;x;y\na;500;1.000\nb;1.500;3.000\nc;0,5;1\n")
+    Path("test").write_text("x\ty\n1.250\t2.500\n")
+    scores = json.loads(symtask("fit data -t y --test test --json").out)["test"]["scores"]["y"]
+    assert (scores["rows"], scores["rmse"]) == (1, pytest.approx(0, abs=1e-6))

@@ -108,3 +108,30 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="no space left"):
         load(SAVED).save(tmp_path / "model.json")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def without_one_key(holder):
+    """Yields once for each key at any depth, while that key is absent. A list's first item stands for all."""
+    for key in list(holder) if isinstance(holder, dict) else ():
+        value = holder.pop(key)
+        yield key
+        holder[key] = value
+    for value in list(holder.values()) if isinstance(holder, dict) else holder[:1]:
+        if isinstance(value, dict | list):
+            yield from without_one_key(value)
+
+
+@pytest.mark.parametrize("saved", [SAVED, LAW], ids=["formulas", "law"])
+def test_a_missing_key_gets_one_sentence_unless_it_is_not_needed(command, saved):
+    load(saved).save("model.json")
+    document, refused = json.loads(Path("model.json").read_text()), 0
+    del document["checksum"]
+    for key in without_one_key(document):
+        Path("model.json").write_text(json.dumps(document | {"checksum": checksum(document)}))
+        for flags in ("", "--front", "--json"):
+            status, _, err = command(f"show model.json {flags}")
+            assert (status, err.count("\n")) in ((0, 0), (2, 1)), key
+            if status:
+                refused += 1
+                break
+    assert refused > 25

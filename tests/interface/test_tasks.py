@@ -1,6 +1,9 @@
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from straight_lines import StraightLines
 
@@ -20,7 +23,7 @@ def fitted(X, y, **details):
     return search(Task("y", X, y, **details), algorithm=StraightLines())
 
 
-@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, dict])
+@pytest.mark.parametrize("make", [pd.DataFrame, pl.DataFrame, pa.table, pa.record_batch, dict])
 def test_frames_of_any_library(make):
     found = dataset(make({"a": [1, 2, 3, 4], "on": [True, False] * 2, "side": ["l", "r", "r", "l"]}))
     assert found.inputs == ("a", "on", "side=r")
@@ -36,12 +39,16 @@ def test_arrays_get_numbered_names():
     [
         (["1", " 2.5", "-3e2", "+4"], [1, 2.5, -300, 4]),
         (["1,5", "2", "\N{MINUS SIGN}0,25", "1.234,5"], [1.5, 2, -0.25, 1234.5]),
-        (["1,234.5", "$2", "1 000", "12.5%"], [1234.5, 2, 1000, 0.125]),
+        (["1,234.5", "$2", "1 000", "12.5"], [1234.5, 2, 1000, 12.5]),
+        (["10%", "12.5 %", "0", "150%"], [0.1, 0.125, 0, 1.5]),
         ([1, "2", 3.5, "4"], [1, 2, 3.5, 4]),
         (["TRUE", "false", "True", "FALSE"], [1, 0, 1, 0]),
         (["2024-01-30", "2024-02-01", "2024-03-01 12:00", "2024-01-31"], [0, 2, 31.5, 1]),
         (["30/01/2024", "01/02/2024", "1/3/2024", "31/01/2024"], [0, 2, 31, 1]),
         (["01/30/2024", "02/01/2024", "Mar 1, 2024", "31-Jan-24"], [0, 2, 31, 1]),
+        (["30.12.99", "31.12.99", "13.01.00", "1.2.00"], [0, 1, 14, 33]),
+        (["1 Jun 68", "1 Jun 69", "1 Jun 70", "1 Jun 76"], [0, 365, 730, 2922]),
+        ([datetime.time(8), datetime.timedelta(hours=26), datetime.time(9, 30), "30:00"], [8, 26, 9.5, 30]),
         (["08:00", "08:30", "12:00:00", "9:15"], [8, 8.5, 12, 9.25]),
         (pd.date_range("2024-03-30", periods=4, freq="6h", tz="Europe/Paris"), [0, 6, 12, 18]),
     ],
@@ -110,6 +117,10 @@ def test_groups_are_tasks_of_one_family(study):
         ({"a": ["5 mg", "5 mg", "1 g", "1 g"]}, Y, {}, "looks like numbers but has '5 mg'"),
         ({"a": ["1,234", "2,345", "5", "6"]}, Y, {}, "decimal or a number of thousands"),
         ({"a": ["01/02/2024", "03/04/2024"] * 2}, Y, {}, "day or the month"),
+        ({"a": ["24-01-04", "24-01-07"] * 2}, Y, {}, "'24-01-04' could start with the day or the year"),
+        ({"a": ["13/06/10", "13/06/35", "13/06/45", "13/06/50"]}, Y, {}, "four digits"),
+        ({"a": ["10%", "14", "18%", "22%"]}, Y, {}, "14 in data row 2 has no per cent sign"),
+        ({"a": ["None", "1", "2", "5"]}, Y, {}, "has 'None' in data row 1"),
         ({"a": ["red", "red\u200b", "blue", "blue"]}, Y, {}, r"both 'red' and 'red\\u200b'"),
         ({"a": ["Red", "red", "blue", "blue"]}, Y, {}, "both 'Red' and 'red'"),
         (pd.DataFrame(np.ones((4, 2)), columns=["a", "a "]), Y, {}, "2 columns are called 'a'"),
@@ -123,7 +134,7 @@ def test_groups_are_tasks_of_one_family(study):
         (Y, Y, {"kind": "regress"}, "did you mean 'regression'"),
         (Y, Y, {"sample_weight": [1, -1, 1, 1]}, "not negative"),
         ({"a": Y, "site": Y}, Y, {"group": "sight"}, "no column 'sight'"),
-        ({"a": Y, "site": Y}, Y, {"group": "site"}, "No two rows share"),
+        ({"a": Y[::-1], "site": Y}, Y, {"group": "site"}, "No two rows share"),
     ],
 )
 def test_bad_data_is_named(X, y, details, cause):
@@ -140,7 +151,7 @@ def test_predict_matches_columns_by_name(study):
 
 
 def test_a_missing_column_is_not_taken_for_one_that_differs_in_case():
-    model = fitted({"t": Y, "T": [3, 1, 4, 1]}, Y)["y"]
+    model = fitted({"t": Y, "T": [3, 1, 4, 1]}, Y[::-1])["y"]
     with pytest.raises(InputError, match="no column 't'"):
         model.predict({"T": [1]})
 
@@ -168,3 +179,45 @@ def test_a_label_that_lost_its_zeros_is_matched_aloud(study):
     result = fitted(study[["subject", "dose", "time"]], study["conc"], group="subject")
     with pytest.warns(SymtaskWarning, match="read '7' as '007'"):
         assert result.predict({"subject": [7], "dose": [1], "time": [1]})["y"][0] == pytest.approx(5)
+
+
+CODES = ["1", "2", "2", "1"]
+
+
+@pytest.mark.parametrize(
+    "X",
+    [
+        pl.DataFrame({"g": pl.Series(CODES, dtype=pl.Categorical)}),
+        pl.DataFrame({"g": pl.Series(CODES, dtype=pl.Enum(["2", "1", "3"]))}),
+        pa.table({"g": pa.array(CODES).dictionary_encode()}),
+        pa.table({"g": pa.array([1, 2, 2, 1]).dictionary_encode()}).to_pandas(types_mapper=pd.ArrowDtype),
+    ],
+    ids=range(4),
+)
+def test_categories_of_any_library_are_labels(X):
+    assert dataset(X).inputs == ("g=2",)
+    assert fitted(X, [0, 5, 5, 0])["y"].predict(X) == pytest.approx([0, 5, 5, 0])
+    assert dataset(np.arange(4), X["g"], kind="classification").target.tolist() == [0, 1, 1, 0]
+
+
+def test_a_few_codes_are_labels_though_one_is_a_number():
+    assert dataset({"drive": [*"444444ffrr"]}, range(10)).inputs == ("drive=4", "drive=f", "drive=r")
+
+
+def test_labels_are_the_same_in_any_unicode_form():
+    composed, apart = "Zo\u00eb", "Zoe\u0308"
+    model = fitted({"who": [composed, apart, "Al", "Al"]}, [3, 3, 1, 1])["y"]
+    assert model.formula.inputs == (f"who={composed}",)
+    assert model.predict({"who": [apart]}) == pytest.approx([3])
+
+
+def test_a_target_in_another_row_order_gets_a_warning():
+    table = pd.DataFrame({"a": [4, 2, 3, 1], "y": Y})
+    with pytest.warns(SymtaskWarning, match="same index labels in different orders"):
+        assert dataset(table.sort_values("a")[["a"]], table["y"]).target.tolist() == Y
+    dataset(table[["a"]].set_axis(list("pqrs")), table["y"])
+
+
+def test_an_input_equal_to_the_target_gets_a_warning():
+    with pytest.warns(SymtaskWarning, match="input 'copy' equals the target 'y'"):
+        dataset({"a": [3, 1, 4, 8], "copy": Y})

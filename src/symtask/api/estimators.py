@@ -39,6 +39,10 @@ class _SymbolicEstimator(BaseEstimator, Options):
         """A live Dask client cannot be copied, but a copy of the estimator holds its address."""
         return BaseEstimator.__sklearn_clone__(copy.copy(self))
 
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"result_": self.result_._without_rows()} if "result_" in state else state
+
     def _search(
         self, X: Any, targets: dict[str, Any], details: Sequence[dict[str, Any]], **common: Any
     ) -> None:

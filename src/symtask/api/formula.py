@@ -19,6 +19,7 @@ from symtask.expressions.text import program_text
 from symtask.expressions.tree import Expr, substitute
 from symtask.fitting.estimate import Estimate
 from symtask.tasks.encoding import Encoding
+from symtask.tasks.labels import plain_label
 from symtask.tasks.table import Table, as_table
 
 LANGUAGES = ("python", "c", "excel")
@@ -104,13 +105,14 @@ class Formula:
             raise InputError(f"There is no export to {language!r}{suggestion(str(language), LANGUAGES)}")
         function = self.function(name)
         if language == "excel":
-            return excel_code(function, self.encoding.header)
+            return excel_code(function, self.encoding.sheet_columns)
         return python_code([function]) if language == "python" else c_code([function])
 
     def function(self, name: str) -> Function:
         inputs = [self.encoding.inputs[each] for each in self.inputs]
+        classes = tuple(map(plain_label, self.classes))
         cutoff = THRESHOLD if self.link == "threshold" else None
-        return Function(identifiers([name])[name], self.program, inputs, self.classes, cutoff)
+        return Function(identifiers([name])[name], self.program, inputs, classes, cutoff)
 
 
 class Route(NamedTuple):

@@ -22,7 +22,8 @@ def class_positions(link: str, outputs: Floats) -> Integers:
 
 
 def class_array(classes: tuple[Any, ...]) -> Any:
-    return np.array(classes, None if all(isinstance(label, int | float) for label in classes) else object)
+    alike = len({type(label) for label in classes}) == 1 and isinstance(classes[0], int | float)
+    return np.array(classes) if alike else np.fromiter(classes, object)
 
 
 def class_labels(link: str, outputs: Floats, classes: tuple[Any, ...]) -> Any:

@@ -22,9 +22,11 @@ from symtask.errors import InputError
 from symtask.expressions.parser import parse_program
 from symtask.files.disk import read_bytes, write_bytes
 from symtask.fitting.estimate import Estimate
-from symtask.tasks.dates import SECONDS_IN
+from symtask.tasks.dates import ORDERS, SECONDS_IN
 from symtask.tasks.encoding import Column, Encoding
 from symtask.tasks.inputs import Group
+from symtask.tasks.labels import plain_label
+from symtask.tasks.notation import Style
 
 FORMAT, VERSION = "symtask-model", 2
 # Python's parser stops at 200 open brackets, so a formula of fewer nodes can always be read back.
@@ -89,7 +91,7 @@ def task_entry(model: TaskModel) -> dict[str, Any]:
         "outliers": list(model.outliers),
         "missed": list(model.missed),
         "drifts": model.drifts,
-        "classes": list(model.formula.classes),
+        "classes": list(map(plain_label, model.formula.classes)),
         "link": model.formula.link if model.formula.classes else None,
         "chosen": model.chosen,
         "front": [formula_entry(formula) for formula in model.front],
@@ -116,9 +118,10 @@ def _scores(entry: dict[str, Any]) -> dict[str, float]:
 def _table_entry(encoding: Encoding) -> dict[str, Any]:
     columns = [
         {key: value for key, value in column._asdict().items() if value not in (None, (), False)}
+        | {"style": {key: value for key, value in column.style._asdict().items() if value is not None}}
         for column in encoding.columns
     ]
-    return {"header": encoding.header, "columns": columns}
+    return {"header": encoding.header, "columns": columns, "named": encoding.named, "layout": encoding.layout}
 
 
 def finite(value: float) -> float | None:
@@ -169,18 +172,25 @@ def read_model(path: str | os.PathLike[str]) -> Contents:
                 str(test["rows"]), scores, {name: each.chosen for name, each in models.items()}
             )
         return Contents(models, laws, dict(document["settings"]), transfer, assessment)
-    except (ValueError, TypeError, LookupError, AttributeError, StopIteration):
+    except (ValueError, TypeError, LookupError, AttributeError, StopIteration, OverflowError):
         raise InputError(f"{name} is damaged: its contents do not form a model.") from None
 
 
 def _encoding(entry: dict[str, Any]) -> Encoding:
-    columns = [Column(**fields | {"levels": tuple(fields.get("levels", ()))}) for fields in entry["columns"]]
+    columns = [
+        Column(**fields | {"levels": tuple(fields.get("levels", ())), "style": Style(**fields["style"])})
+        for fields in entry["columns"]
+    ]
     require(all(column.name in entry["header"] and column.unit in (None, *SECONDS_IN) for column in columns))
-    texts = [*entry["header"], *(level for column in columns for level in column.levels)]
+    texts = [*entry["header"], *entry["layout"], *(level for column in columns for level in column.levels)]
     require(all(isinstance(text, str) for text in texts))
     for column in columns:
         require(column.origin is None or bool(column.unit and datetime.fromisoformat(column.origin)))
-    return Encoding(tuple(entry["header"]), tuple(columns))
+        decimal, _, dates, century = column.style
+        require(
+            decimal in (None, ".", ",") and dates in (None, *ORDERS) and century in (None, *range(1800, 2200))
+        )
+    return Encoding(tuple(entry["header"]), tuple(columns), bool(entry["named"]), tuple(entry["layout"]))
 
 
 def _model(entry: dict[str, Any], encoding: Encoding, laws: list[dict[str, Estimate]]) -> TaskModel:
@@ -191,7 +201,8 @@ def _model(entry: dict[str, Any], encoding: Encoding, laws: list[dict[str, Estim
         require(len(program.outputs) == (len(classes) - 1 if classes else 1) and link in LINKS)
         estimate = read_estimate(item["estimate"], encoding.inputs) if "estimate" in item else None
         estimate = laws[item["law"]][entry["name"]] if "law" in item else estimate
-        front.append(Formula(program, encoding, classes, link, _scores(item["scores"]), estimate))
+        scores = _scores(({} if classes else {"rmse": None, "r2": None}) | item["scores"])
+        front.append(Formula(program, encoding, classes, link, scores, estimate))
     group = Group(**entry["group"]) if entry["group"] else None
     require(all(isinstance(entry[key], str) for key in ("name", "source", "target", "row_noun")))
     require(group is None or (group.column in encoding.header and isinstance(group.label, str)))

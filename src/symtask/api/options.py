@@ -204,11 +204,14 @@ def _opcodes(names: Sequence[Any]) -> tuple[int, ...]:
 
 
 def _threads(n_jobs: Any) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     count = -1 if n_jobs is None else checks.whole("n_jobs", n_jobs, -1024, 1024)
     if count == 0:
         raise InputError("n_jobs must be a number of threads, or -1 for one on each core, not 0.")
-    return count if count > 0 else max(1, cores + 1 + count)
+    if count > 0:
+        return count
+    from joblib import cpu_count  # it allows for affinity and for a container's quota
+
+    return max(1, int(cpu_count()) + 1 + count)
 
 
 def _checkpoint(path: Any) -> Path:

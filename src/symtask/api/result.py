@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -154,6 +154,11 @@ class Result(Mapping[str, TaskModel]):
         self._assessment = None  # its rows may be those of these groups
         added = {guest.model.name: guest.model for guest in guests}
         return guests[0].model if len(guests) == 1 else Result(added, self.settings)
+
+    def _without_rows(self) -> "Result":
+        """A copy that, like a saved model, holds no training rows."""
+        models = {name: replace(model, data=None, set_aside=None) for name, model in self.items()}
+        return replace(self, models=models, laws=[replace(law, models=models) for law in self.laws])
 
     def code(self, language: str = "python", tasks: Names = None) -> str:
         """The laws and all the tasks' formulas in "python", "c", "excel", "latex" or "sympy"."""

@@ -36,6 +36,9 @@ def fit(
         str | None, typer.Option("--group", "-g", help="The column that names each row's task.")
     ] = None,
     ignore: Annotated[Columns, typer.Option(help="A column that is no input. May be repeated.")] = None,
+    keep: Annotated[
+        Columns, typer.Option(help="An input that looks like a row counter or notes. May be repeated.")
+    ] = None,
     categories: Annotated[Columns, typer.Option(help="An input or target whose numbers are labels.")] = None,
     auxiliary: Annotated[
         Columns, typer.Option(help="A further target that is there to help the others.")
@@ -77,7 +80,17 @@ def fit(
     if test and options.holdout:
         raise InputError("--test and --holdout are two ways to test; use one of them.")
     roles = Roles(
-        target, auxiliary or [], group, weight, counts, sigma or [], ignore or [], categories or [], balanced
+        target,
+        auxiliary or [],
+        group,
+        weight,
+        counts,
+        sigma or [],
+        ignore or [],
+        categories or [],
+        balanced,
+        keep or [],
+        " ".join(str(text or "") for text in (options.form, options.guesses, options.constraints)),
     )
     check_form(options.form, roles)
     with plain_warnings() as notes:

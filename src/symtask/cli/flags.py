@@ -44,29 +44,40 @@ class DecimalMark(StrEnum):
 class DateOrder(StrEnum):
     dmy = "dmy"
     mdy = "mdy"
+    ymd = "ymd"
 
 
 @dataclass(frozen=True)
 class FileFlags:
     sheet: str | None = option(None, str, "The sheet of a workbook.")
+    rows: str | None = option(
+        None, str, "The rows that hold the data, as the file numbers them: 5-40,44,50-."
+    )
+    columns: str | None = option(
+        None, str, "Names for a file with no header, in order or by position: time,signal or time=D,signal=5."
+    )
     decimal: DecimalMark | None = option(None, DecimalMark, "The decimal mark, where 1,234 is ambiguous.")
-    dates: DateOrder | None = option(None, DateOrder, "Day or month first, where 01/02/2024 is ambiguous.")
+    dates: DateOrder | None = option(
+        None, DateOrder, "Day, month or year first, where 01/02/24 is ambiguous."
+    )
     missing: list[str] | None = option(
         None, list[str], "Text or a number that means no value. May be repeated."
     )
-    encoding: str | None = option(None, str, "For text that is not UTF-8, UTF-16 or Windows-1252.")
+    encoding: str | None = option(None, str, "The encoding of a text file, such as cp1251.")
 
     def reading(self) -> Reading:
-        from symtask.files.reading import Reading
+        from symtask.files.reading import Reading, read_positions, read_ranges
         from symtask.tasks.notation import Notation
 
         notation = Notation(
             decimal=None if self.decimal is None else "," if self.decimal == DecimalMark.comma else ".",
-            day_first=None if self.dates is None else self.dates == DateOrder.dmy,
+            dates=self.dates and self.dates.value,
             missing=tuple(self.missing or ()),
             command_line=True,
         )
-        return Reading(self.sheet, self.encoding, notation)
+        rows = () if self.rows is None else read_ranges(self.rows)
+        columns = {} if self.columns is None else read_positions(self.columns)
+        return Reading(self.sheet, self.encoding, notation, rows, columns)
 
 
 def with_flags(**groups: type) -> Callable[[Command], Command]:

@@ -1,17 +1,18 @@
 """A file's rows as a saved model needs them: for predicting, testing and calibrating."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import pandas as pd
 
 from symtask.api.law import laws_for
 from symtask.api.result import Result
 from symtask.api.task_model import TaskModel
-from symtask.cli.roles import sigma_columns
 from symtask.errors import InputError, listed
-from symtask.files.reading import Sheet
+from symtask.files.sheet import Sheet
 from symtask.tasks.encoding import Encoding
+from symtask.tasks.notation import Style
 from symtask.tasks.table import Table, column_named
 from symtask.tasks.task import Task
 
@@ -20,12 +21,40 @@ def columns_read(models: Sequence[TaskModel]) -> set[str]:
     return {name for model in models for name in (*model.formula.encoding.header, model.target)}
 
 
+def sigma_columns(sigma: Sequence[str], targets: int) -> Sequence[str | None]:
+    if sigma and len(sigma) != targets:
+        raise InputError(
+            f"Give --sigma once for each target, in their order: {targets} times, not {len(sigma)}."
+        )
+    return sigma or [None] * targets
+
+
+def as_trained(sheet: Sheet, encoding: Encoding, targets: Mapping[str, Style | None]) -> Sheet:
+    """The sheet, set to read these columns in the way that they were read in training."""
+    styles = {column.name: column.style for column in encoding.columns if not column.levels} | dict(targets)
+    own = {_found(name, sheet.positions, encoding.header): style for name, style in styles.items()}
+    return replace(
+        sheet, trained={**sheet.trained, **{name: style or Style() for name, style in own.items() if name}}
+    )
+
+
 def typed_table(sheet: Sheet, encoding: Encoding, inputs: Iterable[str]) -> Table:
     """Only the columns behind `inputs` have to make sense. One that is absent is missed when it is read."""
-    columns = {str(name): sheet.labels(name) for name in sheet.data.columns}
-    for column in dict.fromkeys(encoding.inputs[name].column for name in inputs if name in encoding.inputs):
-        if not column.levels and (name := _found(column.name, columns, encoding.header)):
+    needed = {
+        encoding.inputs[name].column.name: encoding.inputs[name].column
+        for name in inputs
+        if name in encoding.inputs
+    }
+    columns = {str(name): cells for name, cells in sheet.data.items()}
+    unneeded = {column.name for column in encoding.columns} - needed.keys()
+    for known in encoding.header:
+        name = _found(known, columns, encoding.header)
+        if name and known in needed and not needed[known].levels:
             columns[name] = sheet.typed(name)
+        elif name and known not in unneeded:
+            columns[name] = sheet.labels(name)
+        elif not name and known in needed and not (encoding.named and known.isascii()):
+            sheet.name_of(known, encoding.header)  # a file is never read by position, and may be misdecoded
     return Table(columns, len(sheet.data), named=True)
 
 
@@ -48,7 +77,7 @@ def calibration_tasks(
     """One for each target that has a law and is in the file."""
 
     def column(name: str) -> pd.Series:
-        return sheet.typed(column_named(name, list(sheet.data.columns)))
+        return sheet.typed(sheet.name_of(name))
 
     followers = {name for law in result.laws if len(law.estimates) > 1 for name in law.estimates}
     lawful = {
@@ -65,6 +94,7 @@ def calibration_tasks(
     inputs = [name for law in result.laws for name in law.inputs]
     tasks = []
     for model, errors in zip(examples, sigma_columns(sigma, len(examples)), strict=True):
+        sheet = as_trained(sheet, model.formula.encoding, {})
         table = typed_table(sheet, model.formula.encoding, inputs)
         name = label or file_name or "new"
         if not model.group:

@@ -36,23 +36,24 @@ def predict(
     Writes the table's own rows and columns, plus TARGET_predicted for each target.
     """
     from symtask.api.result import load
-    from symtask.cli.new_rows import columns_read
+    from symtask.cli.new_rows import as_trained, columns_read
     from symtask.cli.predictions import predictions, records_json
     from symtask.cli.printing import selected
     from symtask.files.disk import check_output, write_bytes
     from symtask.files.reading import read_sheet
-    from symtask.files.writing import check_table_name, table_bytes
+    from symtask.files.writing import table_bytes
 
     if output:
-        check_output(output, [model, file])
+        check_output(output, [model, file], table=True)
         if as_json:
             raise InputError("--json prints to standard output, so it cannot be combined with -o.")
-        check_table_name(output)
     result = load(model)
     models = selected(result, task)
     sheet = read_sheet(file, columns_read(models), file_flags.reading())
     if not quiet:
         say(sheet.description)
+    for each in {(id(each.formula.encoding), each.target): each for each in models}.values():
+        sheet = as_trained(sheet, each.formula.encoding, {} if each.formula.classes else {each.target: None})
     added = predictions(result, task, sheet, interval, probabilities)
     if as_json:
         print(records_json(sheet, added))

@@ -12,10 +12,11 @@ import pandas as pd
 from symtask.api.formula import intervals, routed_outputs
 from symtask.api.prediction import Predictor, outside_inputs
 from symtask.api.result import Result
-from symtask.cli.new_rows import typed_table
+from symtask.cli.new_rows import as_trained, typed_table
 from symtask.errors import InputError, counted, warn
-from symtask.files.reading import Sheet
-from symtask.tasks.notation import TEXT
+from symtask.files.sheet import Sheet
+from symtask.files.writing import check_simple
+from symtask.tasks.notation import as_text
 
 
 def predictions(
@@ -49,7 +50,9 @@ def _columns(
 ) -> dict[str, Any]:
     example, law = predictor.example, predictor.new_group_law
     inputs = [name for model in predictor.models for name in model.formula.program.inputs]
-    table = typed_table(sheet, example.encoding, [*inputs, *(law.inputs if law else ())])
+    table = typed_table(
+        as_trained(sheet, example.encoding, {}), example.encoding, [*inputs, *(law.inputs if law else ())]
+    )
     routes = predictor.routes(table)
     columns: dict[str, Any]
     if example.classes:
@@ -75,5 +78,7 @@ def _columns(
 
 def records_json(sheet: Sheet, added: pd.DataFrame) -> str:
     """One object for each row: the table's own cells as text, and the predictions as values."""
-    table = sheet.cells.astype(TEXT).join(added.replace([math.inf, -math.inf], math.nan)).astype(object)
+    check_simple(sheet)
+    cells = pd.DataFrame({name: as_text(each).mask(each.isna()) for name, each in sheet.cells.items()})
+    table = cells.join(added.replace([math.inf, -math.inf], math.nan)).astype(object)
     return json.dumps(table.where(table.notna(), None).to_dict("records"), indent=1, allow_nan=False)

@@ -68,5 +68,7 @@ def print_exports(result: Result, names: Sequence[str] | None, language: str) ->
             *(law.form for law in laws_followed(models, result.laws)),
             *(model.formula for model in models),
         ]
-        for header in dict.fromkeys(formula.encoding.header for formula in formulas):
-            say("Cells: " + ", ".join(f"{cell(k)} is {name!r}" for k, name in enumerate(header)) + ".")
+        for header in dict.fromkeys(formula.encoding.sheet_columns for formula in formulas):
+            say(
+                "Cells: " + ", ".join(f"{cell(k)} is {name!r}" for k, name in enumerate(header) if name) + "."
+            )

@@ -1,6 +1,8 @@
 """From files, and the roles that flags give their columns, to tasks."""
 
 import os
+import re
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -10,13 +12,18 @@ from pathlib import Path
 import pandas as pd
 
 from symtask.api.form_text import read_form, same_word
+from symtask.cli.new_rows import as_trained, sigma_columns, typed_table
 from symtask.cli.terminal import say
-from symtask.errors import InputError
+from symtask.errors import InputError, SymtaskWarning
 from symtask.expressions.tree import symbols
-from symtask.files.reading import Reading, Sheet, read_sheet
-from symtask.tasks.cells import holds_numbers, holds_times, is_categorical
+from symtask.files.reading import Reading, read_sheet
+from symtask.files.sheet import Sheet
+from symtask.tasks.cells import holds_numbers, holds_times, is_categorical, is_mostly_empty
+from symtask.tasks.inputs import Inputs
 from symtask.tasks.labels import labels
-from symtask.tasks.table import column_named
+from symtask.tasks.notation import Style
+from symtask.tasks.prepare import prepare_like
+from symtask.tasks.table import Source, Table, column_named
 from symtask.tasks.task import Task
 
 
@@ -31,20 +38,14 @@ class Roles:
     ignored: Sequence[str]
     categories: Sequence[str]
     balanced: bool
+    kept: Sequence[str]
+    formulas: str  # a column that these name is asked for, too
 
     @property
     def exclusive(self) -> list[str]:
         """The columns that are not inputs. None of them can have a second role."""
         single = filter(None, (self.group, self.weight, self.counts))
         return [*self.targets, *self.auxiliary, *single, *dict.fromkeys(self.sigma), *self.ignored]
-
-
-def sigma_columns(sigma: Sequence[str], targets: int) -> Sequence[str | None]:
-    if sigma and len(sigma) != targets:
-        raise InputError(
-            f"Give --sigma once for each target, in their order: {targets} times, not {len(sigma)}."
-        )
-    return sigma or [None] * targets
 
 
 def check_form(form: str | None, roles: Roles) -> None:
@@ -87,36 +88,38 @@ def test_tasks_in(
         raise InputError(
             f"Give --test once for each file, in their order: {len(files)} times, not {len(tests)}."
         )
-    found, each_file = [], len(tasks) // len(files)
+    found, each_file = list[Task](), len(tasks) // len(files)
     for number, path in enumerate(tests):
         if any(os.path.realpath(path) == os.path.realpath(file) for file in files):
             raise InputError(f"{str(path)!r} holds the training rows, so it cannot be the test.")
-        sheet, own = _sheet(path, roles, reading, quiet), tasks[number * each_file :][:each_file]
-        with _blaming(path):
-            X = pd.DataFrame({name: _read_like(cells, sheet) for name, cells in own[0].X.items()})
-            weights, counts = (
-                sheet.typed(column_named(name, [*sheet.data.columns])) if name else None
-                for name in (roles.weight, roles.counts)
-            )
-            found += [
-                replace(
-                    task, X=X, y=_read_like(task.y, sheet), sample_weight=weights, counts=counts, sigma=None
-                )
-                for task in own
-                if not task.auxiliary
-            ]
+        own = [task for task in tasks[number * each_file :][:each_file] if not task.auxiliary]
+        sheet = _sheet(path, roles, reading, quiet)
+        with _blaming(path), warnings.catch_warnings(action="ignore", category=SymtaskWarning):
+            found += _checked_like(own, sheet, roles)
     return found
 
 
-def _read_like(known: pd.Series, sheet: Sheet) -> pd.Series:
-    name = column_named(str(known.name), [*sheet.data.columns])
-    if holds_numbers(known) or holds_times(known):
-        return sheet.typed(name)
-    return sheet.labels(name)
+def _checked_like(tasks: Sequence[Task], sheet: Sheet, roles: Roles) -> Iterator[Task]:
+    """Whatever would stop the test after the search stops it here."""
+    encoding, source = Inputs(tasks[0].X, tasks[0].group).encoding, tasks[0].X.source
+    sheet = as_trained(sheet, encoding, {task.y.name: source.styles.get(task.y.name) for task in tasks})
+    for name in (*(column.name for column in encoding.columns), *filter(None, [roles.group])):
+        sheet.name_of(name, encoding.header)
+    X = typed_table(sheet, encoding, encoding.inputs)
+    weights, counts = (
+        sheet.typed(sheet.name_of(name)) if name else None for name in (roles.weight, roles.counts)
+    )
+    for task in tasks:
+        y = (sheet.typed if holds_numbers(task.y) else sheet.labels)(sheet.name_of(task.y.name))
+        test = replace(task, X=X, y=y, sample_weight=weights, counts=counts, sigma=None, class_weight=None)
+        # Unlike training rows, these may all be of one class.
+        present = y if task.kind == "regression" else pd.Series(0.0, y.index).mask(labels(y).codes < 0)
+        prepare_like(replace(test, y=present, kind="regression"), encoding, encoding.inputs, own_origin=False)
+        yield test
 
 
 def _sheet(path: Path, roles: Roles, reading: Reading, quiet: bool) -> Sheet:
-    sheet = read_sheet(path, [*roles.exclusive, *roles.categories], reading)
+    sheet = read_sheet(path, [*roles.exclusive, *roles.categories, *roles.kept], reading)
     if not quiet:
         say(sheet.description)
     return sheet
@@ -137,7 +140,8 @@ def _aligned(sheet: Sheet, known: Sequence[str]) -> Sheet:
         with suppress(InputError):
             spellings[column_named(name, list(sheet.data.columns), known)] = name
     order = list(dict.fromkeys([*spellings, *sheet.data.columns]))
-    return replace(sheet, data=sheet.data[order].rename(columns=spellings))
+    positions = {spellings.get(name, name): position for name, position in sheet.positions.items()}
+    return replace(sheet, data=sheet.data[order].rename(columns=spellings), positions=positions)
 
 
 def _file_labels(files: Sequence[Path]) -> list[str]:
@@ -151,9 +155,16 @@ def _file_labels(files: Sequence[Path]) -> list[str]:
 
 
 def _spelled_as_in(sheet: Sheet, roles: Roles) -> Roles:
-    def find(name: str) -> str:
-        return column_named(name.strip(), list(sheet.data.columns))
-
+    find = sheet.name_of
+    written = (
+        [
+            name
+            for name in sheet.data.columns
+            if re.search(rf"(?i)(?<!\w){re.escape(name)}(?!\w)", roles.formulas)
+        ]
+        if roles.formulas.strip()
+        else []
+    )
     found = Roles(
         [find(name) for name in roles.targets],
         [find(name) for name in roles.auxiliary],
@@ -164,11 +175,13 @@ def _spelled_as_in(sheet: Sheet, roles: Roles) -> Roles:
         list(dict.fromkeys(find(name) for name in roles.ignored)),
         [find(name) for name in roles.categories],
         roles.balanced,
+        list(dict.fromkeys(map(find, roles.kept))),
+        roles.formulas,
     )
     for name in found.exclusive:
-        if found.exclusive.count(name) > 1:
+        if [*found.exclusive, *found.kept].count(name) > 1:
             raise InputError(f"Column {name!r} is named twice among the flags that give columns their roles.")
-    return found
+    return replace(found, kept=[*found.kept, *written])
 
 
 def _tasks(sheet: Sheet, roles: Roles, file_label: str) -> list[Task]:
@@ -176,10 +189,18 @@ def _tasks(sheet: Sheet, roles: Roles, file_label: str) -> list[Task]:
         if name in roles.categories or name == roles.group:
             cells = sheet.labels(name)
             return cells.astype("category") if name in roles.categories else cells
-        return sheet.typed(name)
+        if name not in (*roles.exclusive, *roles.kept) and is_mostly_empty(sheet.data[name]):
+            return sheet.labels(name)  # it is left out, so its cells need make no sense
+        cells, styles[name] = sheet.read(name)
+        return cells
 
+    styles: dict[str, Style] = {}
     names = [name for name in sheet.data.columns if name == roles.group or name not in roles.exclusive]
-    X = pd.DataFrame({name: column(name) for name in names}, sheet.data.index)
+    placed = {position: name for name, position in sheet.positions.items()}
+    layout = tuple(placed.get(position, "") for position in range(max(placed) + 1))
+    X = Table(
+        {name: column(name) for name in names}, len(sheet.data), True, Source(layout, styles, roles.kept)
+    )
     weights, counts = (sheet.typed(name) if name else None for name in (roles.weight, roles.counts))
     targets, tasks = [*roles.targets, *roles.auxiliary], []
     for target, sigma in zip_longest(targets, sigma_columns(roles.sigma, len(roles.targets))):

@@ -11,13 +11,15 @@ from pathlib import Path
 from symtask.errors import InputError
 
 STANDARD_STREAM = Path("-")
+_WRITTEN_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+_OTHER_TABLES = (".xls", ".xlsm", ".xlsb", ".ods")
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         return sys.stdin.buffer.read() if path == STANDARD_STREAM else path.read_bytes()
     except OSError as error:
-        raise InputError(f"Cannot read {str(path)!r}: {_reason(error)}.") from None
+        raise InputError(f"Cannot read {str(path)!r}: {reason(error)}.") from None
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -27,7 +29,7 @@ def write_bytes(path: Path, content: bytes) -> None:
         else:
             _replace(path.resolve(), content)
     except OSError as error:
-        raise InputError(f"Cannot write {str(path)!r}: {_reason(error)}.") from None
+        raise InputError(f"Cannot write {str(path)!r}: {reason(error)}.") from None
 
 
 def _replace(path: Path, content: bytes) -> None:
@@ -44,9 +46,9 @@ def _replace(path: Path, content: bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
-def check_output(path: Path, inputs: Iterable[Path]) -> None:
+def check_output(path: Path, inputs: Iterable[Path], table: bool = False) -> None:
     """Refuse, before any work is done, a path that cannot be written or that is one of the inputs."""
-    fault = None
+    fault, suffix = None, path.suffix.lower()
     if os.path.isdir(path):
         fault = "it is a folder"
     elif path == STANDARD_STREAM:
@@ -59,8 +61,24 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
         fault = "its folder is read-only"
     elif any(_is_same(path, each) for each in inputs):
         fault = "it is also an input"
+    elif table and suffix in (*_OTHER_TABLES, ".json", ".gz", ".zip"):
+        fault = "tables are written as .csv, .tsv, .xlsx or .parquet"
+    elif not table and suffix in (*_WRITTEN_TABLES, *_OTHER_TABLES):
+        fault = f"it would hold no table, so its name must not end in {suffix}"
+    elif not os.path.exists(path):
+        fault = _fault_of_creating(Path(os.path.realpath(path)))
     if fault:
         raise InputError(f"Cannot write {str(path)!r}: {fault}.")
+
+
+def _fault_of_creating(path: Path) -> str | None:
+    """Only the file system knows which names it takes."""
+    try:
+        path.open("xb").close()
+        path.unlink()
+    except OSError as error:
+        return reason(error)
+    return None
 
 
 def _is_same(output: Path, source: Path) -> bool:
@@ -70,5 +88,5 @@ def _is_same(output: Path, source: Path) -> bool:
     return False
 
 
-def _reason(error: OSError) -> str:
+def reason(error: OSError) -> str:
     return (error.strerror or str(error)).lower()

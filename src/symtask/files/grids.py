@@ -1,15 +1,17 @@
 """A file as a grid of cells, before anything is known of its header."""
 
 import codecs
-import csv
-import io
 import itertools
 import logging
 import re
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
+from pyarrow import csv
 
 from symtask.errors import InputError
 from symtask.tasks.cells import FILE_ROW
@@ -18,149 +20,155 @@ from symtask.tasks.notation import TEXT
 # The separator and the header are looked for in this many rows.
 TOP_ROWS = 200
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_QUOTED = '"(?:[^"]|"")*+"'
 
 
 class Grid(NamedTuple):
-    cells: pd.DataFrame  # labelled with the file's row numbers; an empty cell is NA
+    cells: pd.DataFrame  # labelled with the file's row numbers and with positions; an empty cell is NA
     separator: str | None = None
-    widths: tuple[int, ...] = ()  # in a text file, how many fields each of the top rows has
-
-
-def workbook_grids(content: bytes) -> dict[str, Grid]:
-    from python_calamine import CalamineError
-
-    try:
-        sheets = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=object, na_filter=False, engine="calamine"
-        )
-    except (CalamineError, ValueError) as error:
-        raise InputError(f"it is not a workbook that can be opened ({error})") from None
-    trimmed = {name: cells.map(_trimmed).astype(object) for name, cells in sheets.items()}
-    return {name: Grid(numbered(cells)) for name, cells in trimmed.items() if cells.notna().any(axis=None)}
-
-
-def _trimmed(cell: object) -> object:
-    return (cell.strip() or None) if isinstance(cell, str) else cell
-
-
-def parquet_cells(content: bytes) -> pd.DataFrame:
-    from pyarrow import ArrowException
-
-    try:
-        cells = pd.read_parquet(io.BytesIO(content))
-    except (ArrowException, OSError):
-        raise InputError("it is a damaged Parquet file") from None
-    named_index = [name for name in cells.index.names if name and name not in cells.columns]
-    return numbered((cells.reset_index(named_index) if named_index else cells).rename(columns=str))
+    widths: pd.Series | None = None  # in a text file, how many fields each row has
+    encoding: str | None = None  # unless it is UTF-8, or was stated
 
 
 def numbered(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.set_axis(pd.RangeIndex(1, len(cells) + 1, name=FILE_ROW))
 
 
-def text_grid(content: bytes, encoding: str | None) -> Grid:
-    text = _decoded(content, encoding)
-    lines = [line[0] for line in itertools.islice(re.finditer(r".*\n|.+", text), TOP_ROWS)]
-    try:
-        separator = _separator(lines)
-        widths = _widths(lines, separator)
-        cells = _regular_cells(text, separator, widths)
-        if cells is None:
-            cells = _ragged_cells(text, separator, widths)
-    except (csv.Error, pd.errors.ParserError) as error:
-        raise InputError(_complaint(str(error))) from None
-    trimmed = {position: column.str.strip() for position, column in cells.items()}
-    cells = pd.DataFrame(
-        {position: _without_blanks(column) for position, column in trimmed.items()}, copy=False
-    )
-    return Grid(numbered(cells), separator, widths)
-
-
-def _without_blanks(column: pd.Series) -> pd.Series:
-    blank = column == ""
-    return column.mask(blank) if blank.any() else column
-
-
-def _regular_cells(text: str, separator: str, widths: tuple[int, ...]) -> pd.DataFrame | None:
-    """Arrow's much quicker reading of a file whose every line is one row of the same width, or None."""
-    import pyarrow as pa
-    import pyarrow.csv
-
-    loose_quotes = '"' in text and (' "' in text or text.count('"') % 2)
-    if separator == " " or len(set(widths)) > 1 or loose_quotes:
-        return None
-    names = list(map(str, range(widths[0])))
-    try:
-        table = pa.csv.read_csv(
-            pa.BufferReader(text.encode()),
-            pa.csv.ReadOptions(column_names=names),
-            pa.csv.ParseOptions(delimiter=separator, ignore_empty_lines=False),
-            pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
-        )
-    except pa.ArrowInvalid:
-        return None
-    if table.num_rows != text.count("\n") + (not text.endswith("\n")):
-        return None
-    cells: pd.DataFrame = table.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(TEXT))
-    return cells.set_axis(range(len(names)), axis=1)
-
-
-def _ragged_cells(text: str, separator: str, widths: tuple[int, ...]) -> pd.DataFrame:
-    return pd.read_csv(
-        io.BytesIO(text.encode()),
-        sep=r"\s+" if separator == " " else separator,
-        names=list(range(max(widths) + 1)),
-        dtype=TEXT,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-
-
-def _decoded(content: bytes, encoding: str | None) -> str:
-    from bs4.dammit import UnicodeDammit
+def parquet_cells(content: bytes) -> tuple[pd.DataFrame, pa.Table]:
+    """Also the table with its own types."""
+    from pyarrow import parquet
 
     try:
-        stated = [codecs.lookup(encoding).name] if encoding else []
-    except LookupError:
-        raise InputError(f"{encoding!r} is not a known encoding") from None
-    logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the errors below say it better
-    decoded = UnicodeDammit(content, stated, user_encodings=["utf-8", "windows-1252"])
-    text = decoded.unicode_markup or ""
-    if "\0" in text or (text and decoded.contains_replacement_characters):
+        table = parquet.ParquetFile(pa.BufferReader(content)).read()
+        # As floats, long integers beside a null would lose digits.
+        gappy = {each.type for each in table.columns if pa.types.is_integer(each.type) and each.null_count}
+        cells = table.to_pandas(types_mapper=lambda kind: pd.ArrowDtype(kind) if kind in gappy else None)
+    except (pa.ArrowException, OSError):
+        raise InputError("it is a damaged Parquet file") from None
+    named_index = [name for name in cells.index.names if name and name not in cells.columns]
+    return numbered((cells.reset_index(named_index) if named_index else cells).rename(columns=str)), table
+
+
+def text_grid(content: bytes, encoding: str | None, first_row: int = 1) -> Grid:
+    text, guessed = _decoded(content, encoding)
+    start = max(first_row - 2, 0)
+    lines = [line[0] for line in itertools.islice(re.finditer(r".*\n|.+", text), start + TOP_ROWS)]
+    lines = [line for line in lines[start:] if line.strip()] or lines
+    separator = _separator(lines)
+    [(usual_width, _)] = Counter(_widths(lines, separator)).most_common(1)
+    cells, widths = _fields(_tidied(text, separator), separator, usual_width)
+    return Grid(cells, separator, widths, guessed)
+
+
+def _decoded(content: bytes, stated: str | None) -> tuple[str, str | None]:
+    text, guessed, is_garbled = "", None, False
+    if stated:
+        try:
+            text = content.decode(stated).removeprefix("\ufeff")
+        except LookupError:
+            raise InputError(f"{stated!r} is not a known encoding") from None
+        except UnicodeError:
+            raise InputError(f"it is not {stated} text; pass another --encoding") from None
+    else:
+        from bs4.dammit import UnicodeDammit
+
+        logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the error below says it better
+        found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
+        if found.markup:
+            text, guessed = found.unicode_markup or "", found.original_encoding
+            is_garbled = found.contains_replacement_characters
+    if is_garbled or "\0" in text:
+        line = 1 + text.count("\n", 0, text.find("\ufffd" if is_garbled else "\0"))
         raise InputError(
-            "it is not CSV, Excel or Parquet; if it is text in another encoding, pass --encoding"
+            f"it is not CSV, Excel or Parquet, since line {line} has a byte that is no text; "
+            "if it is text in another encoding, pass --encoding"
         )
-    if not decoded.markup or not text or text.isspace():
+    if not text or text.isspace():
         raise InputError("it is empty")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    text = text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return text, None if guessed is None or codecs.lookup(guessed).name == "utf-8" else guessed
 
 
-def _widths(lines: list[str], separator: str) -> tuple[int, ...]:
+def _tidied(text: str, separator: str) -> str:
+    """Without the spaces that Arrow would take for empty cells, or that would hide an opening quote."""
     if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
-    return tuple(map(len, csv.reader(lines, delimiter=separator, skipinitialspace=True)))
+        cell = re.compile(rf"{_QUOTED}\S*|\S+")
+        return "\n".join(
+            " ".join(cell.findall(line) if '"' in line else line.split()) for line in text.split("\n")
+        )
+    if '"' in text and re.search(rf'(?m)(?:^|[{separator}]) +"', text):
+        return re.sub(rf"(?m)(^|[{separator}]) *({_QUOTED})", r"\1\2", text)
+    return text
+
+
+def _parsed(text: str, separator: str, width: int, others: list[Any] | None = None) -> pa.Table:
+    """The rows of that many fields. Any other is an error, or goes to `others`, which takes one thread."""
+
+    def set_aside(row: Any) -> str:
+        found.append(row)
+        return "skip"
+
+    found = [] if others is None else others
+    content, names = text.encode(), list(map(str, range(width)))
+    one_block = {"use_threads": False, "block_size": min(len(content) + 1, 2**30)}
+    return csv.read_csv(
+        pa.BufferReader(content),
+        csv.ReadOptions(column_names=names, **{} if others is None else one_block),
+        csv.ParseOptions(
+            delimiter=separator,
+            ignore_empty_lines=False,
+            newlines_in_values='"' in text,
+            invalid_row_handler=None if others is None else set_aside,
+        ),
+        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+    )
+
+
+def _fields(text: str, separator: str, usual_width: int) -> tuple[pd.DataFrame, pd.Series]:
+    """The cells, and each row's number of them."""
+    # The last row is made blank, so it shows whether an open quotation mark has swallowed it.
+    text += "\n" if text.endswith("\n") else "\n\n"
+    others: list[Any] = []
+    try:
+        table = _parsed(text, separator, usual_width)
+    except pa.ArrowInvalid:
+        table = _parsed(text, separator, usual_width, others)
+    widths = np.full(table.num_rows + len(others), usual_width)
+    widths[[row.number - 1 for row in others]] = [row.actual_columns for row in others]
+    if (others and others[-1].number == len(widths)) or table.columns[-1][-1].as_py():
+        raise InputError(f"a quotation mark in row {len(widths)} is never closed")
+    if widths.max() * len(widths) > 10 * widths.sum() + 1e7:  # the grid might not fit in memory
+        raise InputError(f"row {widths.argmax() + 1} has far more cells than the others")
+    if others:
+        padded = "".join(row.text + separator * (widths.max() - row.actual_columns) + "\n" for row in others)
+        rest = _parsed(padded, separator, int(widths.max()), [])
+        places = np.argsort(widths != usual_width, kind="stable")
+        table = pa.concat_tables([table, rest], promote_options="default").take(np.argsort(places))
+    columns = {}
+    for position, cells in enumerate(map(pc.utf8_trim_whitespace, table[:-1].columns)):
+        if pc.any(blank := pc.equal(cells, "")).as_py():
+            cells = pc.if_else(blank, None, cells)
+        columns[position] = pd.array(cells, TEXT)
+    grid = numbered(pd.DataFrame(columns, copy=False))
+    return grid, pd.Series(widths[:-1], grid.index)
+
+
+def _widths(lines: list[str], separator: str) -> list[int]:
+    others: list[Any] = []
+    single = _parsed(_tidied("".join(lines), separator) + "\n", separator, 1, others)
+    return [row.actual_columns for row in others] + [1] * max(single.num_rows - 1, not others)
 
 
 def _separator(lines: list[str]) -> str:
     """The one that gives most rows the same number of fields. Commas lose ties: they may be decimal marks."""
-    lines = [line for line in lines if line.strip()]
     if (
         all(re.fullmatch(r"[+-]?[0-9]+,[0-9]+\s*", line) for line in lines if "," in line)
         and "," not in lines[0]
     ):
         lines = [line.replace(",", ".") for line in lines]
-    agreeing = {
-        separator: max(Counter(width for width in _widths(lines, separator) if width > 1).values(), default=0)
-        for separator in SEPARATORS
-    }
+    text, agreeing = "".join(lines), dict.fromkeys(SEPARATORS, 0)
+    for separator in (each for each in SEPARATORS if each in text):
+        counts = Counter(width for width in _widths(lines, separator) if width > 1)
+        agreeing[separator] = max(counts.values(), default=0)
     best = max("\t;|,", key=lambda separator: agreeing[separator])
     return " " if 2 * agreeing[best] <= len(lines) < 2 * agreeing[" "] else best
-
-
-def _complaint(message: str) -> str:
-    if found := re.search(r"Expected \d+ fields in line (\d+)", message):
-        return f"row {found[1]} has more cells than the header"
-    if found := re.search(r"inside string starting at row (\d+)", message):
-        return f"a quotation mark in row {int(found[1]) + 1} is never closed"
-    return f"it is not a table ({message.strip()})"

@@ -1,21 +1,27 @@
 """From a user's file to a table: CSV and its relatives, workbooks and Parquet."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+import re
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from symtask.errors import InputError, counted, listed, suggestion, warn
 from symtask.files.disk import STANDARD_STREAM, read_bytes
-from symtask.files.grids import SEPARATORS, Grid, parquet_cells, text_grid, workbook_grids
-from symtask.files.layout import find_header, other_rows, table_below
-from symtask.tasks.cells import typed
-from symtask.tasks.notation import TEXT, Notation, usual_decimal
+from symtask.files.grids import SEPARATORS, Grid, parquet_cells, text_grid
+from symtask.files.layout import UNNAMED, Header, check_header, find_header, table_below
+from symtask.files.rows import other_rows, spans
+from symtask.files.sheet import Sheet
+from symtask.files.workbooks import column_position, workbook_grids
+from symtask.tasks.notation import Notation, usual_decimal
 from symtask.tasks.table import as_table, folded
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAMPLE_ROWS = 1000
+_NO_END = sys.maxsize
 
 
 @dataclass(frozen=True)
@@ -25,26 +31,34 @@ class Reading:
     sheet: str | None
     encoding: str | None
     notation: Notation
+    rows: Sequence[tuple[int, int]] = ()  # the first and last of each range
+    columns: Mapping[int, str] = field(default_factory=dict)  # names by position
 
 
-@dataclass(frozen=True)
-class Sheet:
-    cells: pd.DataFrame  # every row under the header, as written
-    data: pd.DataFrame  # the same, less any units, totals and notes
-    notation: Notation
-    separator: str | None
-    description: str
+def read_ranges(text: str) -> list[tuple[int, int]]:
+    ranges = []
+    for item in text.split(","):
+        found = re.fullmatch(r"\s*([0-9]{1,12})\s*(-\s*([0-9]{1,12})?\s*)?", item)
+        first, last = (int(found[1]), int(found[3] or _NO_END if found[2] else found[1])) if found else (0, 0)
+        if not 0 < first <= last:
+            raise InputError(f"--rows takes a file's row numbers, as in 5-40,44,50-, not {item.strip()!r}.")
+        ranges.append((first, last))
+    return sorted(ranges)
 
-    def typed(self, column: str) -> pd.Series:
-        values: pd.Series = typed(column, self.notation.without_stated_gaps(self.data[column]), self.notation)
-        return values
 
-    def labels(self, column: str) -> pd.Series:
-        """As written, except that a label such as 0,5 is 0.5 in a file of decimal commas."""
-        cells = self.notation.without_stated_gaps(self.data[column])
-        if (self.notation.decimal or self.notation.usual_decimal) != "," or cells.dtype != TEXT:
-            return cells
-        return cells.str.replace(r"^([+-]?[0-9]+),([0-9]+)$", r"\1.\2", regex=True)
+def read_positions(text: str) -> dict[int, str]:
+    names, position = {}, -1
+    for item in text.split(","):
+        found = re.fullmatch(r"\s*([^=\s][^=]*?)\s*(?:=\s*(?:([A-Za-z]{1,3})|([1-9][0-9]{0,5}))\s*)?", item)
+        if found:
+            position = column_position(found[2]) if found[2] else int(found[3] or position + 2) - 1
+        if not found or position in names:
+            raise InputError(
+                f"--columns takes one name for each column, as in time,signal or time=D,signal=5, "
+                f"not {item.strip()!r}."
+            )
+        names[position] = found[1]
+    return names
 
 
 def read_sheet(path: Path, wanted: Collection[str], reading: Reading) -> Sheet:
@@ -52,54 +66,112 @@ def read_sheet(path: Path, wanted: Collection[str], reading: Reading) -> Sheet:
     content = read_bytes(path)
     name = "standard input" if path == STANDARD_STREAM else repr(str(path))
     try:
-        cells, separator, details = _table(content, wanted, reading)
+        if reading.sheet is not None and not content.startswith(_WORKBOOK_STARTS):
+            raise InputError("it is not a workbook, so --sheet does not apply")
+        if content.startswith(b"PAR1"):
+            sheet, details = _parquet_sheet(content, reading), list[str]()
+        else:
+            sheet, details = _grid_sheet(content, name, wanted, reading)
+        if sheet.data.empty:
+            raise InputError(
+                "it has no data in those --rows" if reading.rows else "it has a header but no rows"
+            )
     except InputError as error:
         raise InputError(f"Cannot read {name}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
-    data = cells
-    for kind, rows in other_rows(cells).items() if not content.startswith(b"PAR1") else ():
-        warn(f"Left out row{'s' * (len(rows) > 1)} {listed(rows)} of {name} as {kind}.")
-        data = data.drop(rows)
-    if data.empty:
-        raise InputError(f"Cannot read {name}: it has a header but no rows.")
-    sample = data.iloc[:: 1 + len(data) // _SAMPLE_ROWS]
-    notation = replace(
-        reading.notation,
-        usual_decimal=usual_decimal(sample),
-        points_are_decimal=separator not in (";", None),
-    )
-    if (notation.decimal or notation.usual_decimal) == ",":
+    if sheet.notation.mark == ",":
         details.append("decimal commas")
-    size = f"{counted(len(data), 'row')}, {counted(data.shape[1], 'column')}"
-    return Sheet(cells, data, notation, separator, f"Read {name}: {', '.join([size, *details])}.")
+    size = f"{counted(len(sheet.data), 'row')}, {counted(sheet.data.shape[1], 'column')}"
+    return replace(sheet, description=f"Read {name}: {', '.join([size, *details])}.")
 
 
-def _table(
-    content: bytes, wanted: Collection[str], reading: Reading
-) -> tuple[pd.DataFrame, str | None, list[str]]:
-    """The cells under their names, the separator of a text file, and what was found out on the way."""
-    details = []
+def _parquet_sheet(content: bytes, reading: Reading) -> Sheet:
+    if reading.columns:
+        raise InputError("Parquet names its columns, so --columns does not apply")
+    cells, stored = parquet_cells(content)
+    cells = cells.set_axis(list(as_table(cells).columns), axis=1)
+    data, positions = _picked(cells, reading.rows), {name: k for k, name in enumerate(cells.columns)}
+    return Sheet(cells, data, _notation(data, reading, None), positions, stored=stored)
+
+
+def _grid_sheet(
+    content: bytes, name: str, wanted: Collection[str], reading: Reading
+) -> tuple[Sheet, list[str]]:
+    """Also what was found out on the way."""
+    details, first_row = [], reading.rows[0][0] if reading.rows else None
     if content.startswith(_WORKBOOK_STARTS):
         grids = workbook_grids(content)
-        sheet = _sheet_name(grids, wanted, reading.sheet)
-        grid = grids[sheet]
-        details.append(f"sheet {sheet!r}")
-    elif reading.sheet is not None:
-        raise InputError("it is not a workbook, so --sheet does not apply")
-    elif content.startswith(b"PAR1"):
-        return _distinctly_named(parquet_cells(content)), None, details
+        page = _sheet_name(grids, wanted, reading.sheet)
+        grid = grids[page]
+        details.append(f"sheet {page!r}")
     else:
-        grid = text_grid(content, reading.encoding)
-    row = find_header(grid, wanted).row
-    cells = _distinctly_named(table_below(grid, row))
-    if grid.separator and grid.separator != "," and cells.shape[1] > 1:
-        details.append(f"separated by {SEPARATORS[grid.separator]}")
-    if row > 1:
-        details.append(f"header in row {row}")
-    return cells, grid.separator if cells.shape[1] > 1 or not grid.separator else ",", details
+        grid = text_grid(content, reading.encoding, first_row or 1)
+    if reading.columns:
+        if max(reading.columns) >= grid.cells.shape[1]:
+            raise InputError(f"it has only {counted(grid.cells.shape[1], 'column')}, too few for --columns")
+        header = Header(0, 0, 0, reading.columns)
+        cells = table_below(grid._replace(cells=grid.cells[sorted(reading.columns)]), header)
+    else:
+        header = find_header(grid, wanted, first_row)
+        cells = table_below(grid, header)
+        check_header(header, cells, wanted)
+    separator = "," if grid.separator and cells.shape[1] == 1 else grid.separator
+    data = _picked(cells, reading.rows)
+    notation, ends = _notation(data, reading, separator), [end for ends in reading.rows for end in ends]
+    left_out = other_rows(data, header, notation.mark, ends) if len(data) else {}
+    if left_out:
+        data = data.drop(np.concatenate(list(left_out.values())))
+        data = data[[k for k in data.columns if k in header.names or data[k].notna().any()]]
+    _check_widths(grid, data, header)
+    for kind, rows in left_out.items():
+        warn(f"Left out row{'s' * (len(rows) > 1)} {spans(rows)} of {name} as {kind}.")
+    names = {k: header.names.get(k, f"{UNNAMED}{k}") for k in map(int, cells.columns)}
+    cells, data = (each.rename(columns=names) for each in (cells, data))
+    if cells.columns.has_duplicates:
+        twice = cells.columns[cells.columns.duplicated()][0]
+        raise InputError(
+            f"{sum(cells.columns == twice)} columns are called {twice!r}; "
+            "give each its own name, or pass --columns"
+        )
+    if grid.encoding:
+        details.append(f"{grid.encoding} text")
+    if separator not in (",", None):
+        details.append(f"separated by {SEPARATORS[separator]}")
+    if header.row > 1:
+        details.append(f"header in row {header.row}")
+    return Sheet(
+        cells, data, notation, {name: k for k, name in names.items()}, separator, grid.encoding
+    ), details
 
 
-def _distinctly_named(cells: pd.DataFrame) -> pd.DataFrame:
-    return cells.set_axis(list(as_table(cells).columns), axis=1)
+def _picked(cells: pd.DataFrame, ranges: Sequence[tuple[int, int]]) -> pd.DataFrame:
+    rows = cells.index.to_numpy()
+    return (
+        cells[np.any([(first <= rows) & (rows <= last) for first, last in ranges], axis=0)]
+        if ranges
+        else cells
+    )
+
+
+def _notation(data: pd.DataFrame, reading: Reading, separator: str | None) -> Notation:
+    usual = usual_decimal(data.iloc[:: 1 + len(data) // _SAMPLE_ROWS])
+    return replace(reading.notation, usual_decimal=usual, points_are_decimal=separator not in (";", None))
+
+
+def _check_widths(grid: Grid, data: pd.DataFrame, header: Header) -> None:
+    """A cell too many, or between spaces one too few, puts the cells after it in the wrong columns."""
+    if grid.widths is None or data.empty:
+        return
+    width = grid.widths[header.row] if header.row else grid.widths[data.index].mode().max()
+    if header.row and (beyond := data.loc[:, data.columns >= width].notna().any(axis=1)).any():
+        raise InputError(
+            f"row {beyond.idxmax()} has more cells than the header in row {header.row}; "
+            "correct it, or pass --rows without it"
+        )
+    if grid.separator == " " and (short := grid.widths[data.index] < width).any():
+        raise InputError(
+            f"row {short.idxmax()} has too few cells, and spaces do not show which is empty; "
+            "write NA there, or pass --rows without it"
+        )
 
 
 def _sheet_name(grids: dict[str, Grid], wanted: Collection[str], asked: str | None) -> str:
@@ -110,7 +182,7 @@ def _sheet_name(grids: dict[str, Grid], wanted: Collection[str], asked: str | No
         if not names:
             raise InputError(f"it has no sheet {asked!r} with data{suggestion(asked, grids)}")
         return names[0]
-    fits = {name: find_header(grid, wanted).wanted_names for name, grid in grids.items()}
+    fits = {name: len(grids) > 1 and find_header(grid, wanted).wanted_names for name, grid in grids.items()}
     best = [name for name in grids if fits[name] == max(fits.values())]
     if len(best) > 1:
         raise InputError(f"the table could be on the sheets {listed(best)}; pass --sheet with one of them")

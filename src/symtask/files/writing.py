@@ -1,39 +1,54 @@
-"""A table as the bytes of a file. No text in it becomes a spreadsheet formula."""
+"""A table as the bytes of a file. No text in it becomes a spreadsheet formula, and no code a number."""
 
+import datetime
+import decimal
 import io
-from pathlib import Path
+import math
+import re
+from contextlib import suppress
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from symtask.errors import InputError
 from symtask.expressions.text import printable
-from symtask.files.reading import Sheet
+from symtask.files.layout import UNNAMED
+from symtask.files.sheet import Sheet
 from symtask.tasks.cells import holds_numbers
 from symtask.tasks.notation import TEXT, as_text, matches, written_numbers
 
-_EXCEL_ROWS = 1_048_575
-
-
-def check_table_name(path: Path) -> None:
-    if path.suffix.lower() in (".xls", ".xlsm", ".xlsb", ".ods", ".json", ".gz", ".zip"):
-        raise InputError(f"Cannot write {str(path)!r}: tables are written as .csv, .tsv, .xlsx or .parquet.")
+_EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 16_384, 32_767, 15
+_TIME_FORMATS = {datetime.timedelta: "[h]:mm:ss", datetime.time: "hh:mm:ss", datetime.date: "yyyy-mm-dd"}
+# What a program writes for a number, so that the number gives back the text. Not 007, 1.10, +44 or 1E3.
+_AS_PRINTED = r"-?(?:0|[1-9][0-9]{0,14})(?:[.,]0|[.,][0-9]{0,19}[1-9](?:e[+-][0-9]+)?)?|-?[1-9]e-[0-9]{2}"
 
 
 def table_bytes(sheet: Sheet, added: pd.DataFrame, suffix: str, terminal: bool = False) -> bytes:
     """The sheet's rows and columns and then `added`, in the format that the file's suffix asks for."""
-    decimal = sheet.notation.decimal or sheet.notation.usual_decimal or "."
-    if suffix in (".xlsx", ".parquet"):
-        kept = {name: _stored(cells, decimal, suffix == ".parquet") for name, cells in sheet.cells.items()}
-        table = pd.DataFrame(kept).join(added)
-        return table.to_parquet(index=False) if suffix == ".parquet" else _workbook(table)
+    if suffix == ".parquet":
+        return _parquet(sheet, added)
+    check_simple(sheet)
+    names = [re.sub(f"^{UNNAMED}[0-9]+$", "", name) for name in [*sheet.cells.columns, *added.columns]]
+    if suffix == ".xlsx":
+        return _workbook(
+            pd.DataFrame({name: _stored(sheet, name) for name in sheet.cells.columns}).join(added), names
+        )
     separator = "\t" if suffix == ".tsv" else sheet.separator if sheet.separator in ("\t", ";") else ","
     if suffix == ".csv" and separator == "\t":
         separator = ","
     table = pd.DataFrame({name: _inert(cells, terminal) for name, cells in sheet.cells.join(added).items()})
-    header = list(_inert(pd.Series(table.columns), terminal))
+    header = list(_inert(pd.Series(names), terminal))
     return table.to_csv(
-        index=False, header=header, sep=separator, decimal=decimal, lineterminator="\n"
+        index=False, header=header, sep=separator, decimal=sheet.notation.mark, lineterminator="\n"
     ).encode()
+
+
+def check_simple(sheet: Sheet) -> None:
+    if sheet.compound:
+        raise InputError(
+            f"Column {sheet.compound[0]!r} holds lists, records or bytes; write .parquet with -o."
+        )
 
 
 def _inert(cells: pd.Series, terminal: bool) -> pd.Series:
@@ -42,41 +57,93 @@ def _inert(cells: pd.Series, terminal: bool) -> pd.Series:
         return cells
     text = as_text(cells)
     active = matches(text, r"(?s)\s*(?:[=@].+|[+-].*[0-9A-Za-z].*)")
-    for decimal in ".,":
-        active[active] = pd.isna(written_numbers(text[active], decimal))
-    text = text.mask(active, "'" + text)
+    for mark in ".,":
+        if active.any():
+            active[active] = pd.isna(written_numbers(text[active], mark))
+    text = text.mask(active, "'" + text) if active.any() else text
     return text.map(printable) if terminal else text
 
 
-def _stored(cells: pd.Series, decimal: str, one_type: bool) -> pd.Series:
-    """Text that is a number becomes that number, unless digits would be lost, as in 007."""
+def _stored(sheet: Sheet, name: str) -> pd.Series:
+    """Text becomes numbers where the model reads it so, or where nothing of it is lost."""
+    cells = sheet.cells[name]
     if cells.dtype != TEXT:
-        mixed = cells.dtype == object and pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer")
-        return cells.astype(TEXT) if mixed and one_type else cells
-    text = cells.fillna("")
-    values = pd.Series(written_numbers(text, decimal), cells.index).mask(matches(text, "0[0-9].*|[0-9]{16,}"))
-    if values.count() == cells.count():
-        return values
-    return cells if one_type else cells.astype(object).mask(values.notna(), values)
+        return cells
+    values = None
+    if name in sheet.trained:
+        with suppress(InputError):
+            read = sheet.typed(name).reindex(cells.index)
+            values = read if read.dtype.kind == "f" else None
+    if values is None:
+        values = pd.Series(written_numbers(cells.fillna(""), sheet.notation.mark), cells.index)
+        numerals = cells[values.notna()]
+        grouped = numerals.str.contains("," if sheet.notation.mark == "." else ".", regex=False)
+        if not matches(numerals, _AS_PRINTED).all() or grouped.any() or numerals.nunique() > values.nunique():
+            return cells
+    if values.count() < cells.count():
+        return cells.astype(object).mask(values.notna(), values)
+    return values.astype("Int64") if matches(cells.dropna(), "-?[0-9]{1,15}").all() else values
 
 
-def _workbook(table: pd.DataFrame) -> bytes:
+def _parquet(sheet: Sheet, added: pd.DataFrame) -> bytes:
+
+    from pyarrow import parquet
+
+    table = sheet.stored
+    if table is None:
+        table = pa.table(
+            {name: _of_one_type(_stored(sheet, name), sheet.cells[name]) for name in sheet.cells.columns}
+        )
+    for name, values in added.items():
+        table = table.append_column(name, _of_one_type(values, values))
+    content = io.BytesIO()
+    parquet.write_table(table, content)
+    return content.getvalue()
+
+
+def _of_one_type(cells: pd.Series, as_written: pd.Series) -> pa.Array:
+    kinds = {type(cell) for cell in cells.dropna()} if cells.dtype == object else set()
+    return pa.array(
+        as_text(as_written).mask(cells.isna()) if len(kinds) > 1 and kinds != {int, float} else cells
+    )
+
+
+def _workbook(table: pd.DataFrame, names: list[str]) -> bytes:
     import xlsxwriter
 
-    if len(table) > _EXCEL_ROWS:
-        raise InputError(
-            f"A workbook holds {_EXCEL_ROWS:,} rows, not {len(table):,}; write .csv or .parquet."
-        )
+    for count, most, what in ((len(table), _EXCEL_ROWS, "rows"), (len(names), _EXCEL_COLUMNS, "columns")):
+        if count > most:
+            raise InputError(f"A workbook holds {most:,} {what}, not {count:,}; write .csv or .parquet.")
     content = io.BytesIO()
-    options = {
-        "default_date_format": "yyyy-mm-dd hh:mm:ss",
-        "remove_timezone": True,
-        "nan_inf_to_errors": True,
-    }
-    with xlsxwriter.Workbook(content, options) as book:
+    with xlsxwriter.Workbook(
+        content, {"default_date_format": "yyyy-mm-dd hh:mm:ss", "in_memory": True}
+    ) as book:
         page = book.add_worksheet()
-        page.add_write_handler(str, lambda page, *cell: page.write_string(*cell))
-        page.write_row(0, 0, list(table.columns))
-        for row, cells in enumerate(table.to_numpy(object), 1):
-            page.write_row(row, 0, [None if pd.isna(cell) else cell for cell in cells])
+        formats = {kind: book.add_format({"num_format": text}) for kind, text in _TIME_FORMATS.items()}
+        for column, (name, (_, cells)) in enumerate(zip(names, table.items(), strict=True)):
+            for row, cell in enumerate(
+                map(_for_excel, [name, *cells.astype(object).where(cells.notna(), "")])
+            ):
+                if not isinstance(cell, str):
+                    page.write(row, column, cell, formats.get(type(cell)))
+                elif len(cell) > _EXCEL_CHARACTERS:
+                    raise InputError(
+                        f"A workbook's cell holds {_EXCEL_CHARACTERS:,} characters, but column {name[:40]!r} "
+                        f"has one of {len(cell):,}; write .csv or .parquet."
+                    )
+                elif cell:
+                    page.write_string(row, column, cell)
     return content.getvalue()
+
+
+def _for_excel(cell: Any) -> Any:
+    """Text in place of what a workbook would round, shift or refuse."""
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else str(cell)
+    if isinstance(cell, int | decimal.Decimal):
+        return cell if len(decimal.Decimal(cell).as_tuple().digits) <= _EXCEL_DIGITS else str(cell)
+    if isinstance(cell, datetime.timedelta):
+        return datetime.timedelta(seconds=cell.total_seconds())
+    if isinstance(cell, datetime.date | datetime.time):
+        return str(cell) if getattr(cell, "tzinfo", None) or getattr(cell, "year", 1900) < 1900 else cell
+    return str(cell)

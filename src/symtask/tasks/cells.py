@@ -1,6 +1,7 @@
 """What a column holds: numbers, times or text. One odd cell never changes a column's kind in silence."""
 
 import datetime
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +13,10 @@ from symtask.tasks.dates import looks_like_time, written_times
 from symtask.tasks.notation import (
     MISSING_WORDS,
     Notation,
+    Style,
     as_text,
     looks_like_quantity,
     only_plain_numbers,
-    plain_numbers,
     written_numbers,
 )
 from symtask.tasks.table import Cells
@@ -56,44 +57,53 @@ def place(cells: Cells, position: int) -> str:
     return f"{rows.noun} {rows.numbers[position]}"
 
 
-def typed(name: str, cells: Cells, notation: Notation = _PYTHON) -> Cells:
-    """The column as numbers or times if that is what it holds, and otherwise as it was."""
+def is_mostly_empty(cells: Cells) -> bool:
+    return bool(2 * np.count_nonzero(pd.notna(cells)) < len(cells))
+
+
+def typed(name: str, cells: Cells, trained: Style | None = None) -> Cells:
+    return read_column(name, cells, replace(_PYTHON, trained=trained) if trained else _PYTHON)[0]
+
+
+def read_column(name: str, cells: Cells, notation: Notation = _PYTHON) -> tuple[Cells, Style]:
+    """The column as numbers or times if that is what it holds, or else as it was; and how it is written."""
     if cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {name!r} must hold real numbers.")
     if holds_numbers(cells) or holds_times(cells) or is_categorical(cells):
-        return cells
+        return cells, Style()
     cells = pd.Series(cells).infer_objects()
     if holds_numbers(cells) or holds_times(cells):
-        return cells
-    points = notation.points_are_decimal and "," not in (notation.decimal, notation.usual_decimal)
-    if points and cells.dtype != object and (clean := only_plain_numbers(cells)) is not None:
-        return pd.Series(clean, cells.index, name=cells.name)
-    values, text = _numbers_and_text(cells)
-    if points:
-        plain = plain_numbers(text)
-        if (~np.isnan(plain) | (text == "")).all():
-            return pd.Series(np.fmin(values, plain), cells.index, name=cells.name)
+        return cells, Style()
+    marks = (notation.decimal, notation.usual_decimal or notation.trained.decimal)
+    quick = notation.points_are_decimal and "," not in marks and not notation.trained.per_cent
+    if quick and cells.dtype != object and (clean := only_plain_numbers(cells)) is not None:
+        return pd.Series(clean, cells.index, name=cells.name), Style()
+    given, text = numbers_and_text(cells)
     text = text.mask(text.str.lower().isin(MISSING_WORDS), "")
-    written, given = (text != "").to_numpy(bool), ~np.isnan(values)
-    if written.any() and not given.any() and text[written].str.lower().isin(["true", "false"]).all():
-        return (text.str.lower() == "true").astype("boolean").where(written)
-    if 2 * looks_like_time(text).sum() > written.sum() + given.sum():
-        times = written_times(name, text, notation)
+    written = (text != "").to_numpy(bool)
+    if quick and (clean := only_plain_numbers(text.where(written))) is not None:
+        return pd.Series(np.fmin(given, clean), cells.index, name=cells.name), Style()
+    if written.any() and np.isnan(given).all() and text[written].str.lower().isin(["true", "false"]).all():
+        return (text.str.lower() == "true").astype("boolean").where(written), Style()
+    if 2 * looks_like_time(text).sum() > written.sum() + (~np.isnan(given)).sum():
+        times, style = written_times(name, text, notation)
         _refuse_any(written & times.isna().to_numpy(), name, text, "dates", notation)
-        return times
-    values = np.fmin(values, _read_numbers(name, text, notation))
+        return times.rename(cells.name), style
+    values, decimal = _read_numbers(name, text, notation)
+    values = np.fmin(given, values)
     unread = written & np.isnan(values)
     if unread.any() and _is_text(text[unread], values[~np.isnan(values)]):
-        return cells
+        return cells, Style()
     _refuse_any(unread, name, text, "numbers", notation)
-    return pd.Series(values, cells.index, name=cells.name)
+    style = Style(decimal, _is_per_cent(name, text, values, notation.trained) or None)
+    return pd.Series(values, cells.index, name=cells.name), style
 
 
-def numbers(name: str, cells: Cells) -> Floats:
+def numbers(name: str, cells: Cells, trained: Style | None = None) -> Floats:
     """Empty cells become NaN."""
     if cells.dtype == np.float64:
         return np.asarray(cells.values if isinstance(cells, pd.Series) else cells)
-    cells = typed(name, cells.astype(object) if is_categorical(cells) else cells)
+    cells = typed(name, cells.astype(object) if is_categorical(cells) else cells, trained)
     if not holds_numbers(cells):
         first = int(np.argmax(pd.notna(cells)))
         found = str(pd.Series(cells).iloc[first])
@@ -112,39 +122,65 @@ def filled(what: str, cells: Cells, values: Floats) -> Flags:
     return ~np.isnan(values)
 
 
-def _numbers_and_text(cells: pd.Series) -> tuple[Floats, pd.Series]:
+def numbers_and_text(cells: pd.Series) -> tuple[Floats, pd.Series]:
     """A spreadsheet's column can mix the two. Each cell is NaN in the first or empty in the second."""
     values, absent = np.full(len(cells), np.nan), cells.isna().to_numpy()
     if cells.dtype == object:
         numeric = ~absent & ~np.array([isinstance(cell, _AS_TEXT) for cell in cells], bool)
         values[numeric] = cells.to_numpy()[numeric].astype(np.float64)
-        absent = absent | numeric
-    return values, as_text(cells).mask(absent, "").str.strip()
+        cells = cells.mask(numeric)
+    return values, as_text(cells).str.strip()
 
 
-def _read_numbers(name: str, text: pd.Series, notation: Notation) -> Floats:
+def _read_numbers(name: str, text: pd.Series, notation: Notation) -> tuple[Floats, str | None]:
+    """Also the decimal mark, unless nothing in the column or its file depends on it."""
     if notation.decimal:
-        return written_numbers(text, notation.decimal)
+        return written_numbers(text, notation.decimal), notation.decimal
+    usual = notation.usual_decimal or notation.trained.decimal
+    if usual == "," and not text.str.contains(".", regex=False).any():
+        return written_numbers(text, ","), ","
     point, comma = written_numbers(text, "."), written_numbers(text, ",")
-    if lead := int(np.isnan(comma).sum()) - int(np.isnan(point).sum()):
-        return point if lead > 0 else comma
     differing = text[(point < comma) | (point > comma)]
-    if notation.usual_decimal or differing.empty:
-        return comma if notation.usual_decimal == "," else point
-    if notation.points_are_decimal and "," not in differing.iloc[0]:
-        return point
-    advice = notation.advice("--decimal point or --decimal comma", "convert the column to numbers")
-    raise InputError(
-        f"In column {name!r}, {differing.iloc[0]!r} could be a decimal or a number of thousands; {advice}."
-    )
+    if lead := int(np.isnan(comma).sum()) - int(np.isnan(point).sum()):
+        usual = "." if lead > 0 else ","
+    elif not usual and len(differing) and (not notation.points_are_decimal or "," in differing.iloc[0]):
+        advice = notation.advice("--decimal point or --decimal comma", "convert the column to numbers")
+        raise InputError(
+            f"In column {name!r}, {differing.iloc[0]!r} could be a decimal "
+            f"or a number of thousands; {advice}."
+        )
+    return (comma, ",") if usual == "," else (point, "." if text.str.contains(",").any() else None)
+
+
+def _is_per_cent(name: str, text: pd.Series, values: Floats, trained: Style) -> bool:
+    """Beside 10%, 14 could be 14% or 1400%."""
+    signed = text.str.endswith("%").to_numpy(bool)
+    bare = ~signed & (np.abs(values) > 0)
+    if signed.any() and bare.any():
+        first = int(bare.argmax())
+        raise InputError(
+            f"Column {name!r} has {text[signed].iloc[0]!r}, but {values[first]:g} in {place(text, first)} "
+            "has no per cent sign; give all its cells one, or none."
+        )
+    if trained.per_cent is not None:
+        unlike = bare & (np.abs(values) > 1) & (text != "").to_numpy(bool) if trained.per_cent else signed
+        if unlike.any():
+            first = int(unlike.argmax())
+            raise InputError(
+                f"Column {name!r} had {'' if trained.per_cent else 'no '}per cent signs in training, "
+                f"but has {text.iloc[first]!r} in {place(text, first)}; write it in the same way."
+            )
+    return bool(signed.any())
 
 
 def _is_text(unread: pd.Series, values: Floats) -> bool:
-    """Whether words outnumber quantities, both among the cells and among their distinct values."""
+    """Whether words outnumber quantities, or the column is a few codes that repeat, such as 4, f and r."""
     quantity = looks_like_quantity(unread)
     words, others = unread[~quantity], unread[quantity]
-    distinct = len(np.unique(values)) + others.nunique()
-    return len(words) > len(values) + len(others) and words.nunique() > distinct
+    count, distinct = len(values) + len(others), len(np.unique(values)) + others.nunique()
+    if len(words) > count and words.nunique() > distinct:
+        return True
+    return 2 * distinct <= min(count, 2 * words.nunique()) and 2 * words.nunique() <= len(words)
 
 
 def _refuse_any(odd: Flags, name: str, text: pd.Series, kind: str, notation: Notation) -> None:
@@ -152,7 +188,8 @@ def _refuse_any(odd: Flags, name: str, text: pd.Series, kind: str, notation: Not
         return
     position = int(odd.argmax())
     advice = notation.advice(
-        "--missing with that text if it means no value, or --categories with the column if it holds labels",
+        "--missing with that text if it means no value, --rows without that row if it is no data, "
+        "or --categories with the column if it holds labels",
         "make it NaN, or give a column of labels the dtype 'category'",
     )
     cell = f"{text.iloc[position][:40]!r} in {place(text, position)}"

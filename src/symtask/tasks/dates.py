@@ -1,5 +1,6 @@
 """Dates and times of day in text, and their conversion to elapsed time."""
 
+import datetime
 import warnings
 from typing import Any
 
@@ -8,9 +9,12 @@ import pandas as pd
 
 from symtask.arrays import Flags, Floats
 from symtask.errors import InputError
-from symtask.tasks.notation import Notation, matches
+from symtask.tasks.notation import TEXT, Notation, Style, matches
 
 SECONDS_IN = {"days": 86_400, "hours": 3_600, "seconds": 1}
+ORDERS = ("dmy", "mdy", "ymd")
+# Unless training showed otherwise, a two-digit year is at most this far ahead.
+YEARS_AHEAD = 10
 
 _TIME = r"(?:(?:T|,? +)[0-9]{1,2}:[0-9]{2}.*)?"
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[A-Za-z]*\.?"
@@ -28,41 +32,85 @@ def looks_like_time(text: pd.Series) -> Flags:
     return matches(text, "|".join(f"(?:{form})" for form in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED, _CLOCK)))
 
 
-def written_times(name: str, text: pd.Series, notation: Notation) -> pd.Series:
+def written_times(name: str, text: pd.Series, notation: Notation) -> tuple[pd.Series, Style]:
     """Dates, or durations if the text holds only clock readings; NaT for anything else."""
     clock = matches(text, _CLOCK)
     if 2 * clock.sum() > (text != "").sum():
         full = text.mask(text.str.count(":") == 1, text + ":00")
-        return pd.to_timedelta(full.where(clock), errors="coerce")
-    dates = _dates(text.where(matches(text, _YEAR_FIRST)), "ISO8601", False)
-    year_last = matches(text, _YEAR_LAST)
+        return pd.to_timedelta(full.where(clock), errors="coerce"), Style()
+    index, text = text.index, text.reset_index(drop=True)
+    year_first, year_last, named = (matches(text, form) for form in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED))
+    # Each date that does not start with its full year, as what comes before the year, the year and the rest.
+    pieces, order = text[named].str.extract(f"^(.*?[- ])({_YEAR})({_TIME})$"), None
     if year_last.any():
-        day_first = _is_day_first(name, text[year_last], notation)
-        dates = dates.fillna(_dates(text.where(year_last), "mixed", day_first))
-    others = dates.isna() & looks_like_time(text) & ~year_last & ~clock
-    return dates.fillna(_dates(text.where(others), "mixed", False))
+        fields = text[year_last].str.extract("([0-9]+).([0-9]+).([0-9]+)(.*)")
+        order = _order(name, text[year_last], fields, notation)
+        year, month, day = (fields[order.index(part)] for part in "ymd")
+        turned = pd.DataFrame({0: "", 1: year, 2: "-" + month + "-" + day + fields[3]}, dtype=TEXT)
+        pieces = pd.concat([pieces, turned])
+    years, century = _full_years(name, pieces[1], text, notation)
+    text = text.where(year_first).fillna(pieces[0] + years + pieces[2])
+    dates = _dates(text, "ISO8601")
+    dates = dates.fillna(_dates(text.where(dates.isna()), "mixed"))
+    return dates.set_axis(index), Style(dates=order, century=century)
 
 
-def _dates(text: pd.Series, form: str, day_first: bool) -> pd.Series:
+def _dates(text: pd.Series, form: str) -> pd.Series:
     with warnings.catch_warnings(action="ignore"):
-        return pd.to_datetime(text, format=form, dayfirst=day_first, utc=True, errors="coerce").dt.as_unit(
-            "us"
+        return pd.to_datetime(text, format=form, utc=True, errors="coerce").dt.as_unit("us")
+
+
+def _order(name: str, text: pd.Series, fields: pd.DataFrame, notation: Notation) -> str:
+    numbers = fields[[0, 1, 2]].to_numpy(np.int64).T
+    possible = ORDERS if fields[2].str.len().max() == 2 == fields[0].str.len().min() else ORDERS[:2]
+    readings = {order: numbers[[order.index(part) for part in "ymd"]] for order in possible}
+    orders = [
+        order
+        for order in [each for each in possible if each == notation.dates] or possible
+        if all(
+            1 <= min(values) <= max(values) <= most
+            for values, most in zip(readings[order][1:], (12, 31), strict=True)
         )
-
-
-def _is_day_first(name: str, text: pd.Series, notation: Notation) -> bool:
-    parts = text.str.extract("([0-9]+).([0-9]+)").astype(int)
-    orders = {True, False} if notation.day_first is None else {notation.day_first}
-    for order, month in ((True, parts[1]), (False, parts[0])):
-        if month.max() > 12:
-            orders.discard(order)
+    ]
     if not orders:
         raise InputError(f"The dates in column {name!r} do not all have day and month in the expected order.")
-    if len(orders) == 1 or (parts[0] == parts[1]).all() or matches(text, r"[0-9]+\..*").all():
-        return True in orders
-    advice = notation.advice("--dates dmy or --dates mdy", "convert the column with pandas.to_datetime")
-    example = text[parts[0] != parts[1]].iloc[0]
-    raise InputError(f"In column {name!r}, {example!r} could start with the day or the month; {advice}.")
+    if (trained := notation.trained.dates) and trained in orders:
+        return trained
+    dotted, dashed = (matches(text, f"[0-9]+[{mark}].*").all() for mark in ".-")
+    # Few write the month first with points, or the year first without dashes and the rows over more years.
+    unusual = {"mdy": dotted, "ymd": not dashed and np.ptp(numbers[0]) > np.ptp(numbers[2])}
+    first, *rivals = [order for order in orders if not unusual.get(order)] or orders
+    for rival in rivals:
+        if (differing := (readings[first] != readings[rival]).any(axis=0)).any():
+            starts = " or ".join(
+                {"d": "the day", "m": "the month", "y": "the year"}[each[0]] for each in (first, *rivals)
+            )
+            flags = " or ".join(f"--dates {each}" for each in (first, *rivals))
+            advice = notation.advice(flags, "convert the column with pandas.to_datetime")
+            raise InputError(
+                f"In column {name!r}, {text[differing].iloc[0]!r} could start with {starts}; {advice}."
+            )
+    return first
+
+
+def _full_years(
+    name: str, years: pd.Series, text: pd.Series, notation: Notation
+) -> tuple[pd.Series, int | None]:
+    """Also the first year of the century that has the two-digit ones in its middle."""
+    short = years[years.str.len() == 2].astype(np.int64)
+    if short.empty:
+        return years, None
+    start = notation.trained.century or datetime.date.today().year + YEARS_AHEAD - 99
+    full = start + (short - start) % 100
+    distinct = np.unique(full)
+    room = 100 - int(np.ptp(distinct))
+    if not notation.trained.century and (gaps := np.diff(distinct, append=distinct[-1])).max() > room:
+        one, other = (text[full.index[full == distinct[gaps.argmax() + k]][0]] for k in (1, 0))
+        raise InputError(
+            f"In column {name!r}, {one!r} could be before or after {other!r}; "
+            "write the years with four digits."
+        )
+    return full.astype(TEXT).combine_first(years), int(distinct[0]) - room // 2
 
 
 def origin_and_unit(times: pd.Series) -> tuple[str | None, str]:

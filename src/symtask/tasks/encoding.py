@@ -1,7 +1,7 @@
 """How a table's columns become the numeric inputs of formulas, the same way in training and prediction."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,10 +9,11 @@ import numpy as np
 import pandas as pd
 
 from symtask.arrays import Floats, Integers
-from symtask.errors import InputError
+from symtask.errors import InputError, warn
 from symtask.tasks.cells import holds_times, numbers, typed
 from symtask.tasks.dates import elapsed, origin_and_unit
 from symtask.tasks.labels import positions_among
+from symtask.tasks.notation import Style
 from symtask.tasks.table import Cells, Table, column_named
 
 
@@ -24,6 +25,7 @@ class Column(NamedTuple):
     origin: str | None = None
     unit: str | None = None
     constant: bool = False  # no column of the data, but a constant of a law
+    style: Style = Style()
 
     @property
     def meaning(self) -> str:
@@ -50,17 +52,31 @@ def inputs_of(column: Column) -> list[Input]:
 class Encoding:
     header: tuple[str, ...]  # all the training table's columns, used or not, which name those of an array
     columns: tuple[Column, ...]
+    named: bool = True  # otherwise it was an array
+    layout: tuple[str, ...] = ()  # if it was part of a file, that file's columns from A on
+
+    @property
+    def sheet_columns(self) -> tuple[str, ...]:
+        """Where a spreadsheet formula finds its inputs. A law's constants follow the file's columns."""
+        return (*self.layout, *(name for name in self.header if name not in self.layout))
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
         return {each.name: each for column in self.columns for each in inputs_of(column)}
 
     def cells(self, table: Table, name: str) -> Cells:
-        if table.named:
+        if table.named and (self.named or not self._needs_positions(table)):
             return table.columns[column_named(name, table.columns, self.header)]
         if len(table.columns) != len(self.header):
             raise InputError(f"X has {len(table.columns)} columns, but the model expects {len(self.header)}.")
-        return table.columns[f"x{self.header.index(name)}"]
+        if not table.named:
+            return table.columns[f"x{self.header.index(name)}"]
+        warn("X has column names, but the model was fitted to an array, so they are taken by position.")
+        return table.columns[list(table.columns)[self.header.index(name)]]
+
+    def _needs_positions(self, table: Table) -> bool:
+        """After training on an array, a table is read by name only if its names are x0, x1 and so on."""
+        return len(table.columns) == len(self.header) and set(table.columns) != set(self.header)
 
     def with_origins_of(self, table: Table, names: Collection[str]) -> "Encoding":
         """The same, but the named dates count from the table's first."""
@@ -68,10 +84,10 @@ class Encoding:
         def moved(column: Column) -> Column:
             if not column.origin or column.name not in names:
                 return column
-            times = pd.Series(typed(column.name, self.cells(table, column.name)))
+            times = pd.Series(typed(column.name, self.cells(table, column.name), column.style))
             return column._replace(origin=origin_and_unit(times)[0]) if times.dtype.kind == "M" else column
 
-        return Encoding(self.header, tuple(map(moved, self.columns)))
+        return replace(self, columns=tuple(map(moved, self.columns)))
 
     def lines(self, table: Table, names: Sequence[str]) -> Iterator[Floats]:
         """The named inputs, not always copied, with NaN for an empty cell or a level never seen."""
@@ -80,7 +96,11 @@ class Encoding:
             _, column, level = self.inputs[name]
             cells = self.cells(table, column.name)
             if level is None:
-                yield _elapsed(column, column.unit, cells) if column.unit else numbers(name, cells)
+                yield (
+                    _elapsed(column, column.unit, cells)
+                    if column.unit
+                    else numbers(name, cells, column.style)
+                )
                 continue
             if column.name not in positions:
                 positions[column.name] = positions_among(column.levels, column.name, cells)
@@ -96,7 +116,7 @@ class Encoding:
 
 
 def _elapsed(column: Column, unit: str, cells: Cells) -> Floats:
-    times = pd.Series(typed(column.name, cells))
+    times = pd.Series(typed(column.name, cells, column.style))
     if times.isna().all():
         return np.full(len(times), np.nan)
     if not holds_times(times) or (times.dtype.kind == "M") != bool(column.origin):

@@ -1,23 +1,18 @@
-"""Which columns and rows of a training table can serve as inputs."""
+"""A training table as numbers, and which of its rows are complete."""
 
-import re
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from symtask.arrays import Flags, Integers
 from symtask.errors import InputError, counted, listed, warn
-from symtask.tasks.cells import filled, holds_numbers, holds_times, is_categorical, numbers, typed
-from symtask.tasks.dates import origin_and_unit
-from symtask.tasks.encoding import Column, Encoding, inputs_of
-from symtask.tasks.labels import Labels, labels, rows_of_each, training_labels
+from symtask.tasks.cells import filled
+from symtask.tasks.columns import input_columns
+from symtask.tasks.encoding import Encoding
+from symtask.tasks.labels import Labels, rows_of_each, training_labels
 from symtask.tasks.table import Cells, Table, as_table, column_named
-
-MOST_LEVELS = 200
-# "Unnamed: 0" is what pandas, and our file reader, call a column with an empty heading.
-_ROW_NUMBERS = re.compile(r"(.*[ _.])?id|row([ _]?(no\.?|number))?|no\.|#|unnamed: [0-9]+|", re.IGNORECASE)
 
 
 class Group(NamedTuple):
@@ -41,12 +36,12 @@ class Inputs:
             used = (known.inputs[name].column.name for name in self.names)
             candidates = {name: known.cells(table, name) for name in used}
         else:
-            candidates = {
-                name: typed(name, cells) for name, cells in table.columns.items() if name != self.group
-            }
-            self.encoding = Encoding(tuple(table.columns), _usable_columns(candidates))
+            columns, candidates = input_columns(table, self.group)
+            layout = table.source.layout if table.source else ()
+            self.encoding = Encoding(tuple(table.columns), columns, table.named, layout)
             self.names = tuple(self.encoding.inputs)
-        self.values = self.encoding.values(Table(candidates, table.rows, named=True), self.names)
+        by_name = replace(self.encoding, named=True)
+        self.values = by_name.values(Table(candidates, table.rows, named=True), self.names)
         present = {"": np.ones(table.rows, bool)}
         for name, line in zip(self.names, self.values, strict=True):
             column = self.encoding.inputs[name].column.name
@@ -83,51 +78,3 @@ def _group_labels(name: str, cells: Cells) -> Labels:
     if 2 * (found.codes < 0).sum() >= len(cells):
         raise InputError(f"The group column {name!r} is mostly empty; give every row its label.")
     return found
-
-
-def _usable_columns(candidates: dict[str, Cells]) -> tuple[Column, ...]:
-    faults = {name: _fault(name, cells, len(candidates) == 1) for name, cells in candidates.items()}
-    reasons = "; ".join(f"{name!r} {fault}" for name, fault in faults.items() if fault)
-    columns = tuple(_column(name, cells) for name, cells in candidates.items() if not faults[name])
-    if not columns:
-        raise InputError(f"No column is left to predict from{': ' if reasons else ''}{reasons}.")
-    for name, fault in faults.items():
-        if fault:
-            warn(f"Left out column {name!r}, which {fault}.")
-    names = pd.Index([each.name for column in columns for each in inputs_of(column)])
-    if names.has_duplicates:
-        raise InputError(
-            f"{names[names.duplicated()][0]!r} would name a column and a level; rename the column."
-        )
-    return columns
-
-
-def _fault(name: str, cells: Cells, alone: bool) -> str | None:
-    """Why the column is no input, if it is not."""
-    text = not holds_numbers(cells) and not holds_times(cells)
-    found = labels(cells) if text else None
-    count = int((found.codes >= 0).sum() if found else np.count_nonzero(pd.notna(cells)))
-    if 2 * count < len(cells):
-        return "is mostly empty" if count else "is empty"
-    if found:
-        levels = len(found.values)
-        if levels == 1:
-            return "has one label throughout"
-        all_differ = levels == count > 2 or levels > max(20, count / 2)
-        return "holds row labels" if all_differ and not is_categorical(cells) else None
-    if holds_numbers(cells) and not alone and _ROW_NUMBERS.fullmatch(name):
-        values = numbers(name, cells)
-        if len(np.unique(values)) == len(values) and (values == values.round()).all():
-            return "holds row labels"
-    return None
-
-
-def _column(name: str, cells: Cells) -> Column:
-    if holds_numbers(cells):
-        return Column(name)
-    if holds_times(cells):
-        return Column(name, (), *origin_and_unit(pd.Series(cells)))
-    levels = sorted(training_labels(name, cells).texts)
-    if len(levels) > MOST_LEVELS:
-        raise InputError(f"Column {name!r} has {len(levels):,} labels, and an input may have {MOST_LEVELS}.")
-    return Column(name, tuple(levels))

@@ -1,6 +1,7 @@
 """Columns of labels: groups, classes and the levels of a text input."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,15 +11,16 @@ import pandas as pd
 from symtask.arrays import Integers
 from symtask.errors import InputError, counted, listed, warn
 from symtask.tasks.cells import is_categorical
+from symtask.tasks.notation import SHEET_ERRORS
 from symtask.tasks.table import Cells, folded
 
-_NO_LABEL = frozenset({"#N/A", "N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"})
+_NO_LABEL = SHEET_ERRORS | frozenset({"N/A", "n/a", "NaN", "nan", "NULL", "null", "<NA>"})
 _NUMERAL = re.compile(r"[+-]?[0-9]+(\.[0-9]*)?")
 
 
 class Labels(NamedTuple):
     codes: Integers  # each cell's position in `values`, or -1 if it is empty
-    values: list[Any]  # text, numbers or truth values, in order of appearance
+    values: list[Any]  # as they were first given, in order of appearance
 
     @property
     def texts(self) -> list[str]:
@@ -28,24 +30,29 @@ class Labels(NamedTuple):
 def label_text(label: Any) -> str:
     """1.0 and 1 are one label, since one empty cell turns a column of integers into floats."""
     whole = isinstance(label, float) and label.is_integer()
-    return str(int(label) if whole else label).strip().removesuffix(" 00:00:00")
+    return unicodedata.normalize("NFC", str(int(label) if whole else label)).strip().removesuffix(" 00:00:00")
+
+
+def plain_label(label: Any) -> str | float:
+    """A label that JSON and other languages can hold: a date, for one, becomes its text."""
+    return label if isinstance(label, str | int | float) else label_text(label)
 
 
 def labels(cells: Cells) -> Labels:
     codes, distinct = pd.factorize(pd.Series(cells))
     values = [
-        value.item() if isinstance(value, np.number | np.bool_) else value for value in distinct.tolist()
+        value.item() if isinstance(value, np.number | np.bool_ | np.str_) else value
+        for value in distinct.tolist()
     ]
     texts = list(map(label_text, values))
     empty = {""} if is_categorical(cells) else {"", *_NO_LABEL}
     # R writes NA for a gap, but among other codes of two capitals it is a country or a region.
     if not is_categorical(cells) and sum(bool(re.fullmatch("[A-Z]{2}", text)) for text in texts) == 1:
         empty.add("NA")
-    kept = {
-        text: value if isinstance(value, int | float) else text
-        for text, value in zip(texts, values, strict=True)
-        if text not in empty
-    }
+    kept: dict[str, Any] = {}
+    for text, value in zip(texts, values, strict=True):
+        if text not in empty:
+            kept.setdefault(text, value)
     positions = {text: position for position, text in enumerate(kept)}
     return Labels(np.array([*(positions.get(text, -1) for text in texts), -1])[codes], list(kept.values()))
 
@@ -66,7 +73,7 @@ def training_labels(name: str, cells: Cells) -> Labels:
 def matched_labels(known: Sequence[str], name: str, cells: Cells) -> tuple[Integers, Labels]:
     """Each cell's position among the labels of the training data, or -1, and the labels that are new."""
     found = labels(cells)
-    texts, exact = found.texts, {text: position for position, text in enumerate(known)}
+    texts, exact = found.texts, {label_text(text): position for position, text in enumerate(known)}
     if strangers := [text for text in texts if text not in exact]:
         # Spreadsheets and pandas turn 007 into 7. A label that is also there as written is another one.
         absent: dict[object, list[str]] = {}

@@ -1,35 +1,22 @@
 """Numbers as people write them: decimal commas, thousands marks, per cent, and words for a missing value."""
 
+import datetime
 from dataclasses import dataclass
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from symtask.arrays import Flags, Floats
 
 TEXT: Final = "string[pyarrow]"
+SHEET_ERRORS = frozenset({"#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!"})
 # These mean "missing" among numbers. Among labels most of them could be a label.
 MISSING_WORDS = frozenset(
-    {
-        "",
-        "na",
-        "n/a",
-        "n.a.",
-        "nan",
-        "nat",
-        "null",
-        "none",
-        "missing",
-        "nd",
-        "n.d.",
-        "n.d",
-        "n/d",
-        "<na>",
-        "\\n",
-    }
+    {"", "na", "n/a", "n.a.", "nan", "nat", "null", "missing", "nd", "n.d.", "n.d", "n/d", "<na>", "\\n"}
     | {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "?"}
-    | {"#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"}
+    | set(map(str.lower, SHEET_ERRORS))
 )
 _EXPONENT = "(?:[eE][+-]?[0-9]+)?"
 _PLAIN = rf"[+-]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}|(?i:inf|infinity))"
@@ -43,6 +30,15 @@ _QUANTITY = (
 _ORDINAL = "[0-9]+(?:st|nd|rd|th)"
 
 
+class Style(NamedTuple):
+    """How a column was written in training, which settles what new rows leave open. None is not known."""
+
+    decimal: str | None = None
+    per_cent: bool | None = None
+    dates: str | None = None  # "dmy", "mdy" or "ymd"
+    century: int | None = None  # the first of the 100 years that a two-digit year can mean
+
+
 @dataclass(frozen=True)
 class Notation:
     """What is known of how a table writes its values."""
@@ -50,9 +46,15 @@ class Notation:
     decimal: str | None = None  # the mark that the user stated
     usual_decimal: str | None = None  # the mark in the table's other columns
     points_are_decimal: bool = True  # not among semicolons or in a workbook, where 1.234 may be thousands
-    day_first: bool | None = None
+    dates: str | None = None  # the order that the user stated
     missing: tuple[str, ...] = ()
     command_line: bool = False
+    trained: Style = Style()  # noqa: RUF009 (it is immutable)
+
+    @property
+    def mark(self) -> str:
+        """The decimal mark of the table as a whole."""
+        return self.decimal or self.usual_decimal or "."
 
     def advice(self, flag: str, in_python: str) -> str:
         return f"pass {flag}" if self.command_line else in_python
@@ -68,7 +70,18 @@ class Notation:
 
 
 def as_text(cells: pd.Series) -> pd.Series:
+    if cells.dtype == object or cells.dtype.kind == "m":
+        cells = pd.Series(list(map(_clock_if_duration, cells)), cells.index, object, cells.name)
     return cells.astype(TEXT).fillna("")
+
+
+def _clock_if_duration(cell: object) -> object:
+    """26:00:00, as a spreadsheet shows it, where Python writes "1 day, 2:00:00"."""
+    if not isinstance(cell, datetime.timedelta):
+        return cell
+    hours, rest = divmod(abs(cell), datetime.timedelta(hours=1))
+    minutes_on = (datetime.datetime(2000, 1, 1) + rest).time().isoformat()[2:]
+    return f"{'-' * (cell.days < 0)}{hours}{minutes_on}"
 
 
 def matches(text: pd.Series, pattern: str) -> Flags:
@@ -78,23 +91,29 @@ def matches(text: pd.Series, pattern: str) -> Flags:
 def plain_numbers(text: pd.Series) -> Floats:
     """NaN where the text is not a number as programs write it."""
     values, plain = np.full(len(text), np.nan), matches(text, _PLAIN)
-    values[plain] = text[plain].astype(TEXT).astype("float64[pyarrow]").to_numpy(np.float64)
+    values[plain] = pa.array(text.astype(TEXT)).filter(plain).cast(pa.float64())
     return values
 
 
 def only_plain_numbers(text: pd.Series) -> Floats | None:
     """The whole column in one quick step, or None if any cell holds something else."""
+    cells = pa.array(text if text.dtype == TEXT else text.astype(TEXT))
     try:
-        values = text.astype(TEXT).astype("float64[pyarrow]")
-    except ValueError:
+        cells[:100].cast(pa.float64())  # Arrow is slow to give up on many cells
+        return np.asarray(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
         return None
-    return np.asarray(values.to_numpy(np.float64, na_value=np.nan))
 
 
 def written_numbers(text: pd.Series, decimal: str) -> Floats:
     """NaN where the text is not a number with that decimal mark."""
     other = "," if decimal == "." else "."
-    bare = text.str.replace("\N{MINUS SIGN}", "-").str.replace("\N{EN DASH}", "-")
+    simple = text.str.replace(".", " ").str.replace(",", ".") if decimal == "," else text
+    values = plain_numbers(simple)
+    rest = np.isnan(values) & text.str.contains("[0-9]").to_numpy(bool)
+    if not rest.any():
+        return values
+    bare = text[rest].str.replace("\N{MINUS SIGN}", "-").str.replace("\N{EN DASH}", "-")
     bare = bare.str.replace(rf"^([+-]?)[{_CURRENCIES}] ?", r"\1", regex=True)
     per_cent = bare.str.endswith("%").to_numpy(bool)
     bare = bare.str.replace(f"[{_GROUP_MARKS}]?[{_CURRENCIES}%]$", "", regex=True)
@@ -102,7 +121,8 @@ def written_numbers(text: pd.Series, decimal: str) -> Floats:
     grouped = matches(bare, f"[+-]?[1-9][0-9]{{0,2}}(?:{marks}[0-9]{{3}})+(?:[{decimal}][0-9]*)?")
     bare = bare.mask(grouped, bare.str.replace(marks, "", regex=True))
     bare = bare.mask(bare.str.contains(other, regex=False), "").str.replace(decimal, ".")
-    return plain_numbers(bare.mask(per_cent, bare + "e-2"))
+    values[rest] = plain_numbers(bare.mask(per_cent, bare + "e-2"))
+    return values
 
 
 def looks_like_quantity(text: pd.Series) -> Flags:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from symtask.arrays import Flags, Floats, Integers
 from symtask.errors import InputError, counted, suggestion, warn
@@ -13,7 +14,7 @@ from symtask.tasks.cells import RowNumbers, filled, numbers, row_numbers
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.inputs import Group, Inputs
-from symtask.tasks.labels import as_quantity, training_labels
+from symtask.tasks.labels import as_quantity, plain_label, training_labels
 from symtask.tasks.table import Cells, as_table
 from symtask.tasks.task import KINDS, Task, target_name
 from symtask.tasks.weights import (
@@ -82,6 +83,9 @@ def _parts(task: Task, inputs: Inputs, least_rows: int) -> list[Prepared]:
     target, classes, usable = _target(task, cells, inputs.complete & (weights * counts > 0), least_rows)
     sigma, (noun, row_labels) = sigma_of(task, usable), row_numbers(cells)
     warn_of_weights_like_counts(task, len(weights))
+    warn_of_other_row_order(task)
+    if not classes:
+        _warn_of_copies(task, inputs, target, np.flatnonzero(usable))
     if task.class_weight is not None:
         codes = target[usable].astype(np.int64)
         weights[usable] *= class_factors(task, (weights * counts)[usable], codes, classes)
@@ -107,6 +111,28 @@ def _parts(task: Task, inputs: Inputs, least_rows: int) -> list[Prepared]:
             Prepared(dataset, task.name, target_name(task.y), inputs.encoding, group, numbered, rows)
         )
     return parts
+
+
+def warn_of_other_row_order(task: Task) -> None:
+    if not isinstance(task.y, pd.Series):
+        return
+    first = next(iter(as_table(task.X).columns.values()), None)
+    if isinstance(first, pd.Series) and not first.index.equals(task.y.index):
+        rows, own = first.index, task.y.index
+        if rows.nlevels == own.nlevels and rows.isin(own).all() and own.isin(rows).all():
+            warn(
+                f"X and the target {task.name!r} have the same index labels in different orders, but rows "
+                "are matched by position; to match them by label, pass y.loc[X.index]."
+            )
+
+
+def _warn_of_copies(task: Task, inputs: Inputs, target: Floats, rows: Integers) -> None:
+    for position in np.flatnonzero(inputs.values[:, rows[-1]] == target[rows[-1]]):
+        if np.array_equal(inputs.values[position, rows], target[rows]) and np.ptp(target[rows]):
+            warn(
+                f"The input {inputs.names[position]!r} equals the target {task.name!r} in every row; "
+                "leave it out if it is a copy."
+            )
 
 
 def quantity_of(group: Group | None) -> tuple[str, float] | None:
@@ -147,7 +173,7 @@ def _target(
     else:
         codes, distinct = training_labels(task.name, cells)
         seen = [distinct[code] for code in np.unique(codes[usable & (codes >= 0)])]
-        classes = tuple(sorted(seen, key=lambda label: (isinstance(label, str), label)))
+        classes = tuple(sorted(seen, key=_class_order))
         positions = {label: position for position, label in enumerate(classes)}
         values = np.array([*(positions.get(label, 0) for label in distinct), np.nan])[codes]
     present = filled(f"The target {task.name!r}", cells, values)
@@ -169,6 +195,11 @@ def _target(
             f"The target {task.name!r} has {len(classes):,} classes; the most is {MOST_CLASSES}."
         )
     return values, classes, usable
+
+
+def _class_order(label: Any) -> tuple[bool, str | float]:
+    plain = plain_label(label)
+    return isinstance(plain, str), plain
 
 
 def with_shared_columns(prepared: Sequence[Prepared]) -> list[Prepared]:

@@ -4,17 +4,26 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from symtask.arrays import Integers
 from symtask.errors import InputError, listed, suggestion
+from symtask.tasks.notation import Style
 
 # A one-dimensional NumPy array or a pandas Series.
 Cells: TypeAlias = Any
+
+
+class Source(NamedTuple):
+    """What is known of a table that is part of a file."""
+
+    layout: tuple[str, ...]  # the file's columns from A on, with "" for one that is not in the table
+    styles: Mapping[str, Style]
+    kept: Collection[str]  # inputs that the user asked for, whatever they look like
 
 
 @dataclass(frozen=True)
@@ -22,9 +31,11 @@ class Table:
     columns: Mapping[str, Cells]
     rows: int
     named: bool  # otherwise the columns are called x0, x1, ...
+    source: Source | None = None
 
     def subset(self, rows: Integers) -> "Table":
-        return Table({name: take(cells, rows) for name, cells in self.columns.items()}, len(rows), self.named)
+        columns = {name: take(cells, rows) for name, cells in self.columns.items()}
+        return replace(self, columns=columns, rows=len(rows))
 
 
 class _FrameColumns(Mapping[str, Cells]):
@@ -34,7 +45,7 @@ class _FrameColumns(Mapping[str, Cells]):
         self.frame, self.labels = frame, labels
 
     def __getitem__(self, name: str) -> Cells:
-        return self.frame[self.labels[name]]
+        return _plain_series(self.frame[self.labels[name]])
 
     def __contains__(self, name: object) -> bool:
         return name in self.labels
@@ -55,7 +66,7 @@ def has_names(X: Any) -> bool:
 
 
 def as_table(X: Any) -> Table:
-    """From a pandas or Polars frame, a mapping of names to columns, a Series or an array."""
+    """From a pandas, Polars or Arrow table, a mapping of names to columns, a Series or an array."""
     if isinstance(X, Table):
         return X
     if isinstance(X, pd.Series):
@@ -65,11 +76,14 @@ def as_table(X: Any) -> Table:
         labels = X.columns.tolist()
         by_name = _table(zip(labels, labels, strict=True), len(X), named).columns
         is_plain = all(isinstance(label, str) for label in labels)
-        return (
-            Table(_FrameColumns(X, by_name), len(X), named) if is_plain else _table(X.items(), len(X), named)
-        )
+        if is_plain:
+            return Table(_FrameColumns(X, by_name), len(X), named)
+        return _table(((label, _plain_series(cells)) for label, cells in X.items()), len(X), named)
     if has_names(X):
-        columns = [(name, as_cells(X[name], f"Column {name!r}")) for name in getattr(X, "columns", X)]
+        names = X.column_names if hasattr(X, "column_names") else getattr(X, "columns", X)
+        if len(set(names)) < len(names):
+            _table(zip(names, names, strict=True), 0, True)
+        columns = [(name, as_cells(X[name], f"Column {name!r}")) for name in names]
         lengths = sorted({len(cells) for _, cells in columns}) or [0]
         if len(lengths) > 1:
             raise InputError(f"The columns differ in length, from {lengths[0]} to {lengths[-1]} rows.")
@@ -82,7 +96,9 @@ def as_table(X: Any) -> Table:
 
 def as_cells(values: Any, what: str) -> Cells:
     if isinstance(values, pd.Series | pd.Categorical):
-        return pd.Series(values)
+        return _plain_series(pd.Series(values))
+    if hasattr(values, "is_null") and not has_names(values):  # Polars or Arrow, which NumPy would flatten
+        return _from_arrow(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         return values.iloc[:, 0]
     array = np.atleast_1d(_array(values, what))
@@ -91,11 +107,29 @@ def as_cells(values: Any, what: str) -> Cells:
     return array.reshape(-1)
 
 
+def _from_arrow(values: Any) -> Cells:
+    import pyarrow as pa
+
+    column = values.to_arrow() if hasattr(values, "to_arrow") else values
+    if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):
+        return np.asarray(column)
+    return column.to_pandas(integer_object_nulls=True)
+
+
+def _plain_series(cells: pd.Series) -> pd.Series:
+    """An Arrow dictionary is what pandas calls a category."""
+    if isinstance(cells.dtype, pd.ArrowDtype) and hasattr(cells.dtype.pyarrow_dtype, "value_type"):
+        return pd.Series(_from_arrow(cells.array.__arrow_array__()).array, cells.index, name=cells.name)
+    return cells
+
+
 def _array(values: Any, what: str) -> Any:
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
     try:
-        return np.asarray(values)
+        array = np.asarray(values)
+        # NumPy would turn the 1 of [1, "a"] into text.
+        return np.asarray(values, object) if array.dtype.kind == "U" and array is not values else array
     except ValueError:
         raise InputError(f"{what} has rows of different lengths.") from None
 
