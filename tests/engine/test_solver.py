@@ -7,7 +7,7 @@ from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
 from symtask.fitting.losses import Logistic, loss_for
 from symtask.fitting.mixed import ALWAYS_OWN, UNDECIDED
-from symtask.fitting.outliers import gross_errors
+from symtask.fitting.outliers import gross_misses
 from symtask.fitting.pooled import Part, Pool, PooledFit
 from symtask.fitting.problem import Problem
 
@@ -127,13 +127,13 @@ def test_description_length_does_not_depend_on_units():
     )
 
 
-def test_heavy_tails_are_seldom_taken_for_gross_errors():
+def test_heavy_tails_are_seldom_taken_for_gross_misses():
     rng = np.random.default_rng(0)
-    flagged = [len(gross_errors(rng.lognormal(0, 1, 300), np.ones(300), np.ones(300))) for _ in range(200)]
+    flagged = [len(gross_misses(rng.lognormal(0, 1, 300), np.ones(300), np.ones(300))) for _ in range(200)]
     assert np.mean(flagged) < 0.03
     y = rng.normal(5, 1, 100)
     y[[7, 30]] = 500, -80
-    assert gross_errors(y, np.full(100, 5.0), np.ones(100)).tolist() == [7, 30]
+    assert gross_misses(y, np.full(100, 5.0), np.ones(100)).tolist() == [7, 30]
 
 
 def test_a_formula_explodes_if_it_is_vast_where_correlated_inputs_part():

@@ -68,3 +68,12 @@ def test_copies_of_a_row_stay_on_one_side(holdout):
     task = Task("y", {"x": rng.random(40)[rows]}, rng.random(40)[rows])
     [kept], [held] = split(read_holdout(holdout), [task], prepare([task]), seed=0)
     assert len(held.y) == 30 and not set(held.y) & set(kept.dataset.target)
+
+
+@pytest.mark.parametrize("as_counts", [False, True])
+def test_copies_of_a_noisy_row_do_not_pay_for_a_longer_formula(as_counts):
+    rng = np.random.default_rng(0)
+    x, rows = rng.uniform(0, 1, 30), np.arange(30).repeat(1 if as_counts else 6)
+    y = 3 * x + rng.normal(0, 0.3, 30)
+    task = Task("y", {"x": x[rows]}, y[rows], counts=np.full(30, 6) if as_counts else None)
+    assert search(task, effort=0.1)["y"].formula.size == 3

@@ -9,6 +9,7 @@ from symtask.expressions.program import Program
 from symtask.expressions.tree import Expr
 from symtask.fitting.constraints import Constraints
 from symtask.fitting.estimate import Estimate, SharedLaw
+from symtask.fitting.losses import Loss
 from symtask.tasks.dataset import Dataset
 
 MACRO_ARGUMENTS, MOST_MACROS, MOST_MACRO_NODES = ("first", "second", "third", "fourth"), 8, 24
@@ -53,16 +54,21 @@ class Front:
     link: str = "logit"
     estimates: tuple[Estimate, ...] = ()  # for prediction intervals: one for each program, or none
     outliers: tuple[int, ...] = ()  # the dataset's rows that were set aside as gross errors
+    loss: Loss | None = None  # that ordered the programs, if it was not squared error
+    is_given: bool = False  # whether the chosen program is the user's form
 
     def with_chosen(self, program: Program) -> "Front":
-        """With the chosen formula spelt another way. That may change its size, so a neighbour may go."""
-        kept = [
-            i
-            for i, other in enumerate(self.programs)
-            if i == self.chosen
-            or (other.size < program.size if i < self.chosen else other.size > program.size)
-        ]
-        programs = tuple(program if i == self.chosen else self.programs[i] for i in kept)
+        programs = (*self.programs[: self.chosen], program, *self.programs[self.chosen + 1 :])
+        return replace(self, programs=programs).in_order()
+
+    def in_order(self) -> "Front":
+        """A formula's last spelling may change its size. One that is then out of order goes."""
+        sizes, kept = [program.size for program in self.programs], list[int]()
+        for i in reversed(range(len(sizes))):
+            is_shorter = not kept or sizes[i] < sizes[kept[0]]
+            if i == self.chosen or (is_shorter and (i < self.chosen or sizes[i] > sizes[self.chosen])):
+                kept.insert(0, i)
+        programs = tuple(self.programs[i] for i in kept)
         estimates = tuple(self.estimates[i] for i in kept) if self.estimates else ()
         return replace(self, programs=programs, chosen=kept.index(self.chosen), estimates=estimates)
 
@@ -73,6 +79,7 @@ class Findings:
     transfer: Floats | None = None  # [receiver, donor]: how much the donor helped
     history: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # columns of a table
     laws: tuple[SharedLaw, ...] = ()
+    unsearched: tuple[str, ...] = ()  # the tasks whose turn had not come when the budget was spent
 
 
 class Run(Protocol):

@@ -15,6 +15,8 @@ _FITTING = """
     _from_text _huber _poisson _quantile _relative
 """
 # What any algorithm is given or gives back, a user's own included.
-_PROTOCOL = "Call Dataset Estimate Findings Form Front Noise Number Program Settings SharedLaw Symbol"
+_PROTOCOL = """
+    Call Dataset Estimate Findings Form Front Noise Number Profile Program Scatter Settings SharedLaw Symbol
+"""
 
 STORED = frozenset(" ".join([_COOPERATIVE, _LAWS, _PAPERS, _FITTING, _PROTOCOL]).split())

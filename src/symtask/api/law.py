@@ -83,7 +83,7 @@ class Law:
 
     @property
     def standard_errors(self) -> pd.DataFrame:
-        """Infinite for a constant that is not identified."""
+        """Infinite for a constant that the data do not determine."""
         errors = self._table([estimate.standard_errors for estimate in self.estimates.values()])
         errors[list(self.unidentified)] = np.inf
         return errors
@@ -104,13 +104,19 @@ def with_distinct_names(findings: Findings, prepared: Sequence[Prepared]) -> Fin
         names = {name: next(fresh) if name in columns else name for name in law.typical.names}
         form = substitute(law.typical.form, {old: Symbol(new) for old, new in names.items()})
         for estimate in (law.typical, *law.estimates.values()):
-            renamed[id(estimate)] = replace(estimate, form=form, names=tuple(names.values()))
+            renamed[id(estimate)] = replace(
+                estimate,
+                form=form,
+                names=tuple(names.values()),
+                undetermined=tuple(names[name] for name in estimate.undetermined),
+            )
         laws.append(
             replace(
                 law,
                 typical=renamed[id(law.typical)],
                 estimates={name: renamed[id(estimate)] for name, estimate in law.estimates.items()},
                 trends={names[name]: trend for name, trend in law.trends.items()},
+                made_common=tuple(names[name] for name in law.made_common),
                 unidentified=tuple(names[name] for name in law.unidentified),
             )
         )

@@ -11,7 +11,10 @@ from symtask.api.task_model import TaskModel
 from symtask.arrays import Floats
 from symtask.expressions.parser import parse
 from symtask.expressions.text import to_text
-from symtask.fitting.estimate import Estimate, Noise, SharedLaw
+from symtask.expressions.tree import symbols
+from symtask.fitting.constraints import Anchor, Constraints, Inspector
+from symtask.fitting.estimate import Estimate, SharedLaw
+from symtask.fitting.noise import Noise, Profile, Scatter
 
 
 def require(condition: object) -> None:
@@ -31,7 +34,18 @@ def _array(values: list[Any], *shape: int) -> Floats:
 
 
 def _form_entry(estimate: Estimate) -> dict[str, Any]:
-    return {"form": to_text(estimate.form), "constants": list(estimate.names), "signs": plain(estimate.signs)}
+    scatter = estimate.noise.scatter
+    return {
+        "form": to_text(estimate.form),
+        "constants": list(estimate.names),
+        "signs": plain(estimate.signs),
+        "scatter": {
+            "power": scatter.power,
+            "bias": scatter.bias,
+            "mixture": scatter.mixture,
+            **scatter.profile._asdict(),
+        },
+    }
 
 
 def _fit_entry(estimate: Estimate) -> dict[str, Any]:
@@ -41,6 +55,8 @@ def _fit_entry(estimate: Estimate) -> dict[str, Any]:
         "rounded": plain(estimate.rounded),
         "covariance": plain(estimate.covariance),
         "noise": plain([noise.additive, noise.relative, noise.degrees]),
+        "target_sign": noise.scatter.sign,
+        "undetermined": list(estimate.undetermined),
     }
 
 
@@ -48,20 +64,57 @@ def estimate_entry(estimate: Estimate) -> dict[str, Any]:
     return _form_entry(estimate) | _fit_entry(estimate)
 
 
+def _scatter(entry: dict[str, Any], inputs: Collection[str]) -> Scatter:
+    knots, factors, mixture = (tuple(map(float, entry[key])) for key in ("knots", "factors", "mixture"))
+    require(len(knots) == len(factors) > 0 and mixture and entry["along"] in (None, *inputs))
+    return Scatter(
+        float(entry["power"]),
+        float(entry["bias"]),
+        profile=Profile(entry["along"], knots, factors),
+        mixture=mixture,
+    )
+
+
+def _constraints_entry(inspector: Inspector) -> dict[str, Any]:
+    rules = inspector.constraints
+    return {
+        "directions": dict(rules.directions),
+        "bounds": plain([rules.low, rules.high]),
+        "anchors": [{"inputs": dict(anchor.inputs), "value": anchor.value} for anchor in rules.anchors],
+        "ranges": dict(zip(inspector.names, inspector.box.tolist(), strict=True)),
+        "size": inspector.size,
+    }
+
+
+def _inspector(entry: dict[str, Any], inputs: Collection[str]) -> Inspector:
+    """Banned nestings concern only the form, which new groups leave as it is."""
+    require(entry["ranges"].keys() == {*inputs})
+    low, high = _array(entry["bounds"], 2).tolist()
+    anchors = tuple(Anchor(dict(each["inputs"]), float(each["value"])) for each in entry["anchors"])
+    return Inspector(
+        Constraints(dict(entry["directions"]), low, high, anchors), entry["ranges"], float(entry["size"])
+    )
+
+
 def read_estimate(entry: dict[str, Any], inputs: Collection[str], like: Estimate | None = None) -> Estimate:
     """`like` gives the form, where several estimates share one."""
     names = like.names if like else tuple(entry["constants"])
     count = len(names)
     require(all(isinstance(name, str) and name not in inputs for name in names) and len(set(names)) == count)
+    form = like.form if like else parse(entry["form"], {*inputs, *names})
+    scatter = like.noise.scatter if like else _scatter(entry["scatter"], {*symbols(form)} - {*names})
+    additive, relative, degrees = _array(entry["noise"], 3).tolist()
+    require({*entry["undetermined"]} <= {*names})
     return Estimate(
-        like.form if like else parse(entry["form"], {*inputs, *names}),
+        form,
         names,
         _array(entry["values"], count),
         like.signs if like else _array(entry["signs"], count),
         _array(entry["covariance"], count, count),
-        Noise(*_array(entry["noise"], 3).tolist()),
+        Noise(additive, relative, degrees, scatter._replace(sign=float(entry["target_sign"]))),
         _array(entry["rounded"], count),
         float(entry["between_degrees"]) if "between_degrees" in entry else None,
+        tuple(entry["undetermined"]),
     )
 
 
@@ -76,6 +129,8 @@ def law_entry(law: Law) -> dict[str, Any]:
         "trends": law.trends,
         "unidentified": list(shared.unidentified),
         "family": shared.family,
+        "made_common": list(shared.made_common),
+        "constraints": shared.inspector and _constraints_entry(shared.inspector),
         "members": list(shared.members),
         "tasks": {name: _fit_entry(estimate) for name, estimate in shared.estimates.items()},
         "calibrated": {name: _fit_entry(estimate) for name, estimate in law.guests.items()},
@@ -104,5 +159,7 @@ def read_law(
         members=tuple(entry["members"]),
         unidentified=tuple(entry["unidentified"]),
         family=str(entry["family"]),
+        made_common=tuple(entry["made_common"]),
+        inspector=entry["constraints"] and _inspector(entry["constraints"], inputs),
     )
     return Law(shared, models, guests)

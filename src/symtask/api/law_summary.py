@@ -2,17 +2,24 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
+from decimal import Decimal
+from functools import partial
 
 import numpy as np
 
 from symtask.api.law import Law
 from symtask.api.layout import MEASURES, Equation, Listing, Section, measures_of, score_text
 from symtask.api.task_model import TaskModel, name_heading
+from symtask.arrays import Floats
 from symtask.errors import counted, listed
 from symtask.expressions.program import Program
 from symtask.expressions.text import number_text
 from symtask.expressions.tree import Number
-from symtask.fitting.estimate import Estimate, Noise
+from symtask.fitting.estimate import Estimate
+from symtask.fitting.noise import Noise
+from symtask.fitting.places import error_place
+
+NOT_DETERMINED = "not determined"
 
 
 def law_sections(laws: Sequence[Law], models: Mapping[str, TaskModel]) -> Iterator[Section]:
@@ -41,27 +48,25 @@ def _shared_section(law: Law, members: Sequence[TaskModel]) -> Section:
     first = law.estimates[members[0].name]
     for j, name in enumerate(typical.names):
         if name not in law.per_task:
-            error = (
-                "not identified" if name in law.unidentified else f"+/- {_error(first.standard_errors[j])}"
-            )
+            error = _errors(law, first)[j]
+            spread = NOT_DETERMINED if error == math.inf else f"+/- {_measured(first.rounded[j], error)[1]}"
             value = Program((Number(float(first.rounded[j])),))
-            equations.append(Equation(name, value, f"{error}, common to all"))
+            equations.append(Equation(name, value, f"{spread}, common to all"))
     equations += [
         Equation(name, Program((trend,)), f"trend across {noun}s")
         for name, trend in law.shared.trends.items()
     ]
-    notes = [_noise_note([typical.noise]), *_identity_notes(law.unidentified)]
-    listing = _constants(members, law.per_task, law.unidentified)
+    notes = [_noise_note([typical.noise]), *_pooling_notes(law, noun), *_error_notes([law], members)]
+    listing = _constants([law], members, law.per_task)
     return Section(f"Law shared by {whom}:", equations, listing, notes)
 
 
 def _apart_section(laws: Sequence[Law], members: Sequence[TaskModel]) -> Section:
-    unidentified = list(dict.fromkeys(name for law in laws for name in law.unidentified))
-    notes = [_noise_note([law.shared.typical.noise for law in laws]), *_identity_notes(unidentified)]
+    notes = [_noise_note([law.shared.typical.noise for law in laws]), *_error_notes(laws, members)]
     return Section(
         "Form, fitted to each task apart:" if len(laws) > 1 else "Form:",
         [Equation(_left_side(members), laws[0].form.program)],
-        _constants(members, laws[0].shared.typical.names, unidentified),
+        _constants(laws, members, laws[0].shared.typical.names),
         notes,
     )
 
@@ -75,20 +80,36 @@ def new_group_section(law: Law) -> Section:
     return Section(title, [Equation(law.example.target, law.form.program), *constants])
 
 
-def _constants(members: Sequence[TaskModel], names: Sequence[str], unidentified: Sequence[str]) -> Listing:
-    """The values are those of each task's formula, digit for digit."""
-    estimates: list[Estimate] = [model.formula.estimate for model in members if model.formula.estimate]
-    places = [estimates[0].names.index(name) for name in names]
-    values = np.array([estimate.rounded[places] for estimate in estimates])
-    errors = np.array([estimate.standard_errors[places] for estimate in estimates])
-    errors[:, [name in unidentified for name in names]] = math.inf
+def _errors(law: Law, estimate: Estimate) -> Floats:
+    return np.where([name in law.unidentified for name in estimate.names], math.inf, estimate.standard_errors)
+
+
+def _measured(value: float, error: float) -> tuple[str, str]:
+    """A constant and its error, to one place unless the formula needs more of the constant's digits."""
+    if not 1e-9 * abs(value) < error < math.inf:
+        return number_text(value), _error(error)
+    place = error_place(error)
+    power = 0 if -3 <= place <= 6 else math.floor(math.log10(max(abs(value), error)))
+    number, spread = (Decimal(repr(float(each))).scaleb(-power) for each in (value, round(error, place)))
+    own, decimals = -int(number.normalize().as_tuple().exponent), max(place + power, 0)
+    suffix = f"e{power}" * bool(power)
+    return f"{number:.{max(own, decimals)}f}{suffix}", f"{spread:.{decimals}f}{suffix}"
+
+
+def _constants(laws: Sequence[Law], members: Sequence[TaskModel], names: Sequence[str]) -> Listing:
+    """The values are those of each task's formula."""
+    fits = {name: (law, estimate) for law in laws for name, estimate in law.estimates.items()}
+    places = [laws[0].shared.typical.names.index(name) for name in names]
+    values = np.array([fits[model.name][1].rounded[places] for model in members])
+    errors = np.array([_errors(*fits[model.name])[places] for model in members])
     columns = []
     for column, spreads in zip(values.T.tolist(), errors.T.tolist(), strict=True):
-        texts = list(map(_error, spreads))
-        width = max(map(len, texts))
-        columns.append(
-            [f"{number_text(value)} +/- {text:{width}}" for value, text in zip(column, texts, strict=True)]
-        )
+        texts = [
+            _measured(*pair) if pair[1] < math.inf else None for pair in zip(column, spreads, strict=True)
+        ]
+        width = max((len(text[1]) for text in texts if text), default=0)
+        columns.append([f"{text[0]} +/- {text[1]:{width}}" if text else NOT_DETERMINED for text in texts])
+    known = [column[spreads < math.inf] for column, spreads in zip(values.T, errors.T, strict=True)]
     measures = measures_of(model.formula for model in members)
     rows = [
         [
@@ -100,10 +121,14 @@ def _constants(members: Sequence[TaskModel], names: Sequence[str], unidentified:
         for model, *cells in zip(members, *columns, strict=True)
     ]
     footer = []
-    for label, rank in (("(least)", 0), ("(median)", len(rows) // 2), ("(most)", -1)):
-        scores = {name: sorted(model.formula.scores[name] for model in members)[rank] for name in measures}
-        middle = [f"{value:.4g}" for value in np.sort(values, axis=0)[rank]]
-        count = sorted(model.rows for model in members)[rank]
+    scored = {
+        name: [each[name] for model in members if name in (each := model.formula.scores)] for name in measures
+    }
+    for label, share in (("(least)", 0.0), ("(median)", 0.5), ("(most)", 1.0)):
+        at_share = partial(np.quantile, q=share, method="higher")
+        scores = {name: float(at_share(found)) for name, found in scored.items()}
+        middle = [f"{at_share(column):.4g}" if len(column) else "" for column in known]
+        count = at_share([model.rows for model in members])
         footer.append([label, f"{count:,}", *middle, *(score_text(scores, name) for name in measures)])
     return Listing(
         [name_heading(members), "rows", *names, *map(MEASURES.__getitem__, measures)], rows, (), footer
@@ -115,6 +140,16 @@ def _error(value: float) -> str:
 
 
 def _noise_note(noises: Sequence[Noise]) -> str:
+    scatter = noises[0].scatter
+    if scatter.power != 1:
+        dispersion = _error(float(np.median([noise.relative**2 for noise in noises])))
+        return f"The noise was taken as that of counts, with a variance of {dispersion} times the prediction."
+    along = scatter.profile.along
+    change = f" It changes with {'the prediction' if along is None else repr(along)}."
+    return _noise_level(noises) + change * (len(noises) == 1 and len(scatter.profile.knots) > 1)
+
+
+def _noise_level(noises: Sequence[Noise]) -> str:
     relative = [noise.relative for noise in noises if noise.relative]
     if 0 < len(relative) < len(noises):
         return f"The noise was taken as relative in {counted(len(relative), 'task')}, elsewhere as additive."
@@ -125,6 +160,17 @@ def _noise_note(noises: Sequence[Noise]) -> str:
     return f"The noise was taken as relative, typically {share}% of the prediction and at least {additive}."
 
 
-def _identity_notes(names: Sequence[str]) -> list[str]:
-    caution = f"The data cannot identify {listed(names)}: other values would fit as well."
-    return [*[caution] * bool(names), "+/- is one standard error, conditional on the form."]
+def _pooling_notes(law: Law, noun: str) -> Iterator[str]:
+    if law.per_task:
+        centre = "the trend or the mean" if law.shared.trends else f"the mean of the {noun}s"
+        yield f"Each {noun}'s constants are shrunk towards {centre}, as far as its rows leave room."
+    if common := law.shared.made_common:
+        yield f"Made common, since the {noun}s show no clear difference: {listed(common)}."
+
+
+def _error_notes(laws: Sequence[Law], members: Sequence[TaskModel]) -> Iterator[str]:
+    if names := list(dict.fromkeys(name for law in laws for name in law.unidentified)):
+        yield f"The data cannot identify {listed(names)}: other values would fit as well."
+    if names or any(model.formula.estimate and model.formula.estimate.undetermined for model in members):
+        yield "For a constant that is not determined, predictions use one value that fits; --front shows it."
+    yield "+/- is one standard error, conditional on the form."

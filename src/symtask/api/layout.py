@@ -10,7 +10,9 @@ from symtask.api.formula import Formula
 from symtask.expressions.program import Program
 from symtask.expressions.text import printable, program_text
 
-MEASURES = {"rmse": "RMSE", "r2": "R2", "error_rate": "error rate", "log_loss": "log loss"}
+# A formula has one of these if formulas were not ranked by their RMSE.
+RANKING = {"relative_rmse": "relative RMSE", "weighted_rmse": "weighted RMSE", "loss": "mean loss"}
+MEASURES = {"rmse": "RMSE", "r2": "R2", **RANKING, "error_rate": "error rate", "log_loss": "log loss"}
 MOST_ROWS, SHOWN_ROWS = 40, 15
 
 
@@ -39,11 +41,21 @@ def measures_of(formulas: Iterable[Formula]) -> list[str]:
     return [name for name in MEASURES if name in present]
 
 
+def front_measures(front: Iterable[Formula]) -> list[str]:
+    """The errors that ordered a front. Others may rise along it."""
+    measures = measures_of(front)
+    return [name for name in measures if name in RANKING] or measures
+
+
 def score_text(scores: Mapping[str, float], name: str) -> str:
     if name not in scores:
         return ""
     score = scores[name]
-    return f"{score:.4g}" if name.endswith("rmse") or abs(score) > 100 else f"{round(score, 4) + 0.0:.4f}"
+    return (
+        f"{score:.4g}"
+        if name.endswith("rmse") or name == "loss" or abs(score) > 100
+        else f"{round(score, 4) + 0.0:.4f}"
+    )
 
 
 def as_text(sections: Iterable[Section], full: bool) -> str:

@@ -11,3 +11,24 @@ def upgrade(document: dict[str, Any]) -> None:
             table |= {"named": True, "layout": []}
             for column in table["columns"]:
                 column["style"] = {}
+        _upgrade_estimates(document)
+
+
+def _upgrade_estimates(document: dict[str, Any]) -> None:
+    """Format 1 has bands of one shape, and its laws do not know their constraints."""
+    fronts = (item for task in document["tasks"] for item in task["front"])
+    forms = [*document["laws"], *(item["estimate"] for item in fronts if "estimate" in item)]
+    fits = [fit for law in document["laws"] for key in ("tasks", "calibrated") for fit in law[key].values()]
+    for entry in forms:
+        entry["scatter"] = {
+            "power": 1,
+            "bias": 0,
+            "mixture": [1],
+            "along": None,
+            "knots": [0],
+            "factors": [1],
+        }
+    for entry in forms + fits:
+        entry |= {"target_sign": 0, "undetermined": []}
+    for law in document["laws"]:
+        law |= {"made_common": [], "constraints": None}

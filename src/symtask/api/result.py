@@ -23,6 +23,7 @@ from symtask.api.summary import sections
 from symtask.api.task_model import TaskModel, task_model
 from symtask.errors import suggestion
 from symtask.files.disk import write_bytes
+from symtask.fitting.outliers import relatives_in
 from symtask.tasks.labels import label_text
 from symtask.tasks.prepare import Prepared
 from symtask.tasks.table import as_table
@@ -190,9 +191,10 @@ def load(path: str | os.PathLike[str]) -> Result:
 
 def assembled(prepared: Sequence[Prepared], findings: Findings, settings: dict[str, Any]) -> Result:
     findings = with_distinct_names(findings, prepared)
+    relatives = relatives_in([task.dataset for task in prepared])
     named = {
-        task.dataset.name: task_model(task, front)
-        for task, front in zip(prepared, findings.fronts, strict=True)
+        task.dataset.name: task_model(task, front, others)
+        for task, front, others in zip(prepared, findings.fronts, relatives, strict=True)
     }
     laws = [Law(shared, named) for shared in findings.laws]
     history = pd.DataFrame(dict(findings.history))

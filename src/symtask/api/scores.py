@@ -5,31 +5,32 @@ import math
 import numpy as np
 
 from symtask.api.links import probabilities
-from symtask.arrays import Floats, Integers
+from symtask.arrays import Floats
 from symtask.expressions.program import Program
+from symtask.fitting.losses import Loss, Proportional, is_relative
 from symtask.tasks.dataset import Dataset
 
-LEAST_DRIFT_ROWS, LEAST_DRIFT_BLOCKS = 100, 10
-# Blocks of rows must explain this share of the squared error, and beat chance by so many deviations.
-LEAST_DRIFT, LEAST_DRIFT_DEVIATIONS = 0.1, 8.0
-NEGLIGIBLE_ERROR = 0.02  # of the target's spread
 
-
-def without_rows(dataset: Dataset, rows: Integers) -> Dataset:
-    return dataset.subset(np.delete(np.arange(dataset.rows), rows)) if len(rows) else dataset
-
-
-def outputs_on(dataset: Dataset, program: Program) -> Floats:
-    return program.evaluate(dataset.columns[[dataset.inputs.index(name) for name in program.inputs]])
-
-
-def training_scores(dataset: Dataset, program: Program, link: str) -> dict[str, float]:
-    outputs, shares = outputs_on(dataset, program), dataset.weights / dataset.weights.sum()
+def training_scores(dataset: Dataset, program: Program, link: str, loss: Loss | None) -> dict[str, float]:
+    outputs, shares = dataset.outputs(program), dataset.weights / dataset.weights.sum()
     if not dataset.classes:
-        return regression_scores(dataset.target, outputs[0], shares)
+        return regression_scores(dataset.target, outputs[0], shares) | _loss_score(dataset, outputs[0], loss)
     with np.errstate(all="ignore"):
         scores = class_scores(dataset.target, probabilities(link, outputs), shares)
     return scores if link == "logit" else {"error_rate": scores["error_rate"]}
+
+
+@np.errstate(all="ignore")
+def _loss_score(dataset: Dataset, predictions: Floats, loss: Loss | None) -> dict[str, float]:
+    """The error that formulas were ranked by, if that is not the RMSE."""
+    y, shares = dataset.target, dataset.importance / dataset.importance.sum()
+    if loss is None:
+        is_plain = dataset.sigma is None or not np.ptp(dataset.sigma)
+        return {} if is_plain else {"weighted_rmse": _root_mean_square(predictions - y, shares)}
+    misfit = loss.misfit(y, predictions, shares)
+    if isinstance(loss, Proportional):
+        return {"relative_rmse": math.sqrt(misfit) / math.exp(shares @ np.log(np.hypot(y / loss.knee, 1)))}
+    return {"relative_rmse": math.sqrt(misfit)} if is_relative(loss) else {"loss": misfit}
 
 
 @np.errstate(all="ignore")
@@ -55,19 +56,3 @@ def _root_mean_square(values: Floats, shares: Floats) -> float:
     if not 0 < largest < math.inf:
         return largest
     return largest * math.sqrt(shares @ np.square(values / largest))
-
-
-@np.errstate(all="ignore")
-def drifts(dataset: Dataset, program: Program) -> bool:
-    """Whether a clear share of the squared error goes with the order of the rows."""
-    if dataset.classes or dataset.rows < LEAST_DRIFT_ROWS:
-        return False
-    residuals = (dataset.target - outputs_on(dataset, program)[0]) / np.std(dataset.target)
-    residuals -= residuals.mean()
-    total = float(residuals @ residuals)
-    if not NEGLIGIBLE_ERROR**2 * dataset.rows < total < math.inf:
-        return False
-    count = max(LEAST_DRIFT_BLOCKS, math.isqrt(dataset.rows) // 2)
-    share = sum(len(block) * block.mean() ** 2 for block in np.array_split(residuals, count)) / total
-    chance = (1 - share) * (count - 1) / (dataset.rows - count)
-    return bool(share > max(LEAST_DRIFT, chance * (1 + LEAST_DRIFT_DEVIATIONS * math.sqrt(2 / (count - 1)))))

@@ -8,15 +8,16 @@ from typing import Any
 
 from symtask.api.checkpoint import Checkpoint
 from symtask.api.description import description
+from symtask.api.fit_notes import fit_warnings
 from symtask.api.form_text import form_for
 from symtask.api.knowledge_text import check_against
 from symtask.api.loop import Interruption, run_epochs
 from symtask.api.options import checked
 from symtask.api.result import Result, assembled
-from symtask.api.summary import outlier_notes
-from symtask.errors import InputError, SymtaskWarning, warn
+from symtask.errors import InputError, SymtaskWarning, counted, listed, warn
 from symtask.fitting.losses import loss_for
 from symtask.jit import clock
+from symtask.tasks.copies import with_copies_counted_once
 from symtask.tasks.holdout import split
 from symtask.tasks.prepare import Prepared, prepare
 from symtask.tasks.task import Task, as_tasks
@@ -43,6 +44,8 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
         plan = replace(plan, settings=replace(plan.settings, form=form_for(plan.form, prepared)))
     datasets, constraints = [each.dataset for each in prepared], plan.settings.constraints
     check_against(datasets, constraints, plan.settings.guesses)
+    if not plan.settings.form or plan.settings.form.holes:
+        datasets = list(map(with_copies_counted_once, datasets))
     datasets = list(map(constraints.with_anchor_rows, datasets)) if constraints else datasets
     if plan.verbose:
         print(description(prepared), file=sys.stderr)
@@ -55,10 +58,15 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
             action="ignore", category=SymtaskWarning
         ):  # the summary counts those rows
             result.test(held_out, plan.holdout.description)
-    for note in outlier_notes(result.select()):
+    for note in fit_warnings(result.select()):
         warn(note)
     if plan.settings.share == "law" and not result.laws:
         warn("No law is shared, since that needs two or more regression tasks with the same inputs.")
+    if findings.unsearched:
+        warn(
+            f"The search ended before the turn of {counted(len(findings.unsearched), 'task')}, "
+            f"{listed(findings.unsearched)}, so their formulas are first guesses; allow more time or effort."
+        )
     if stop.requested:
         warn("The search was interrupted; these are the best formulas so far.")
     return result

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from symtask.api.assessment import Assessment
+from symtask.api.fit_notes import fit_warnings
 from symtask.api.intermediates import common_definitions, without
 from symtask.api.law import Law, laws_for
 from symtask.api.law_summary import law_sections, new_group_section
-from symtask.api.layout import MEASURES, Equation, Listing, Section, measures_of, score_text
+from symtask.api.layout import MEASURES, Equation, Listing, Section, front_measures, measures_of, score_text
 from symtask.api.links import THRESHOLD
 from symtask.api.task_model import TaskModel, name_heading
 from symtask.errors import counted, listed
@@ -45,7 +46,7 @@ def _formulas(models: Sequence[TaskModel], title: str) -> Section:
 
 def front_section(model: TaskModel) -> Section:
     """All of one task's formulas."""
-    measures = measures_of(model.front)
+    measures = front_measures(model.front)
     rows = [
         [
             "chosen" * (k == model.chosen),
@@ -96,23 +97,10 @@ def _legend(models: Sequence[TaskModel]) -> list[str]:
         elif formula.classes:
             first, *others = formula.classes
             lines.append(f"{model.source!r} has the log odds of {listed(others, 100)} against {first!r}.")
-    lines += [*outlier_notes(models), "Errors are on the training rows."]
+    lines += [*fit_warnings(models), "Errors are on the training rows."]
     if drifting := [model.name for model in models if model.drifts]:
         lines.append(
             f"The residuals of {listed(drifting)} drift with row order, so errors on later rows may be "
             "much larger; the holdout 'last' measures them."
         )
     return list(dict.fromkeys(lines))
-
-
-def outlier_notes(models: Sequence[TaskModel]) -> list[str]:
-    rows: dict[tuple[str, str], list[int]] = {}
-    for model in models:
-        if model.outliers:
-            rows.setdefault((model.source, model.row_noun), []).extend(model.outliers)
-    return [
-        f"Set aside {counted(len(numbers), 'gross error')} in {source!r}: {noun}{'s' * (len(numbers) > 1)} "
-        f"{listed(sorted(numbers), 20)}. The fit and its scores leave such rows out; "
-        "the loss 'squared' does not."
-        for (source, noun), numbers in rows.items()
-    ]

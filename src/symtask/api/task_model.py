@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from symtask.algorithms.protocol import Front
+from symtask.api.diagnosis import drifts, missed_rows, neighbours_scatter
 from symtask.api.formula import Formula
-from symtask.api.scores import drifts, training_scores, without_rows
+from symtask.api.scores import training_scores
 from symtask.arrays import Floats
 from symtask.errors import InputError
+from symtask.expressions.program import Program
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.inputs import Group
 from symtask.tasks.prepare import Prepared
@@ -73,17 +75,25 @@ def name_heading(models: Sequence[TaskModel]) -> str:
     return group.column if group and by_label else "task"
 
 
-def task_model(task: Prepared, front: Front) -> TaskModel:
-    dataset = task.dataset
-    # Beyond the user's rows, the search has those that stand for a constraint's anchors.
-    outliers = np.array([row for row in front.outliers if row < dataset.rows], np.int64)
-    scored, link = without_rows(dataset, outliers), front.link if dataset.classes else "logit"
+def task_model(task: Prepared, front: Front, relatives: Sequence[Dataset] = ()) -> TaskModel:
+    dataset, outliers = task.dataset, np.array(front.outliers, np.int64)
+    scored, link = dataset.without(outliers), front.link if dataset.classes else "logit"
+
+    def scores(program: Program) -> dict[str, float]:
+        found = training_scores(scored, program, link, front.loss)
+        if len(outliers):
+            everywhere = training_scores(dataset, program, link, None)
+            found |= {f"{name}_all_rows": everywhere[name] for name in ("rmse", "r2")}
+        if front.is_given and program is chosen and (scatter := neighbours_scatter(scored, program)):
+            found["scatter"] = scatter
+        return found
+
+    chosen, numbers = front.programs[front.chosen], task.rows.numbers
     formulas = tuple(
-        Formula(
-            program, task.encoding, dataset.classes, link, training_scores(scored, program, link), estimate
-        )
+        Formula(program, task.encoding, dataset.classes, link, scores(program), estimate)
         for program, estimate in zip_longest(front.programs, front.estimates)
     )
+    missed = np.delete(numbers, outliers)[missed_rows(scored, chosen, relatives)]
     ends = zip(dataset.columns.min(axis=1).tolist(), dataset.columns.max(axis=1).tolist(), strict=True)
     return TaskModel(
         dataset.name,
@@ -94,9 +104,10 @@ def task_model(task: Prepared, front: Front) -> TaskModel:
         task.target,
         task.group,
         ranges=dict(zip(dataset.inputs, ends, strict=True)),
-        outliers=tuple(np.unique(task.rows.numbers[outliers]).tolist()),
+        outliers=tuple(np.unique(numbers[outliers]).tolist()),
+        missed=tuple(np.unique(missed).tolist()),
         row_noun=task.rows.noun,
-        drifts=drifts(scored, front.programs[front.chosen]),
+        drifts=drifts(scored, chosen),
         data=scored,
         set_aside=dataset.subset(outliers) if len(outliers) else None,
     )

@@ -1,5 +1,6 @@
 """Fitting a known law's per-task constants to new tasks, with its population as the prior."""
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,10 +9,13 @@ import numpy as np
 from symtask.arrays import Floats, Records
 from symtask.errors import InputError
 from symtask.expressions.postfix import encode
-from symtask.fitting.estimate import Estimate, Noise, SharedLaw, to_fitted
+from symtask.fitting.determination import errors_without_prior, undetermined
+from symtask.fitting.estimate import Estimate, SharedLaw, to_fitted
 from symtask.fitting.mixed import UNDECIDED
+from symtask.fitting.noise import Noise
+from symtask.fitting.places import round_each
 from symtask.fitting.pooled import Part, Pool, PooledFit
-from symtask.fitting.rounding import round_each
+from symtask.fitting.problem import root_mean_square
 from symtask.fitting.solver import COMMON, MEAN_HELD, new_fit
 from symtask.tasks.dataset import Dataset
 
@@ -50,10 +54,10 @@ def _fit_constants(population: Population, pool: Pool, values: Floats, precision
 def fit_guests(population: Population, pool: Pool) -> PooledFit:
     """Fit each task of the pool alone, and set its noise level and nats. The population stays as it is."""
     noise, tasks = population.noise, len(pool.parts)
-    typical = float(noise.deviation(np.array(pool.scale)))
+    typical = float(noise.level(np.array(pool.scale)))
     expected = np.full(tasks, (typical / pool.scale) ** 2 + 1e-30)
     fitted = _fit_constants(population, pool, population.means, 1 / expected)
-    if noise.relative:
+    if noise.relative and noise.scatter.power == 1:
         pilot = np.nan_to_num(fitted.predictions())
         pool = replace(pool, knee=noise.additive / noise.relative / pool.scale, pilot=pilot)
         expected[:] = noise.relative**2
@@ -94,9 +98,14 @@ def calibrate(law: SharedLaw, prior: Estimate, dataset: Dataset) -> tuple[Estima
     code = encode(prior.form, dataset.inputs, dict.fromkeys(prior.names, 1.0))
     means = to_fitted(prior.values, signs)
     examples = np.array([to_fitted(known.values, signs) for known in law.estimates.values()])
-    weights = dataset.importance
-    part = Part(dataset.columns, dataset.target, weights * (dataset.observations / weights.sum()))
-    fitted = fit_guests(Population(code, roles, means, examples, prior.noise), Pool([part]))
+    weights, known = dataset.importance / dataset.importance.mean(), prior.noise
+    # The fit's noise is that of a row of average weight, which is less than the average row's.
+    unevenness = math.sqrt(np.mean(1 / weights))
+    target = dataset.target - known.scatter.bias * known.level(
+        dataset.target
+    )  # as the law's loss would fit it
+    part = Part(dataset.columns, target, weights * dataset.multiplicity)
+    fitted = fit_guests(Population(code, roles, means, examples, known.times(1 / unevenness)), Pool([part]))
     if not np.isfinite(fitted.fit.errors[0]):
         raise InputError(
             f"The law is undefined on some rows of {dataset.name!r}, so it cannot be fitted to them."
@@ -105,11 +114,25 @@ def calibrate(law: SharedLaw, prior: Estimate, dataset: Dataset) -> tuple[Estima
     given, follow = fitted.following()
     covariance = given[0] + follow[0] @ law.shared_covariance @ follow[0].T
     spare = float(fitted.mixture.tallies["count"][0] - fitted.mixture.tallies["used"][0])
-    noise = fitted.pool.noise(
-        0, float(fit.precisions[0]), spare + min(prior.noise.degrees, 2 * NOISE_PRIOR_ROWS)
+    found = fitted.pool.noise(0, float(fit.precisions[0]), spare + min(known.degrees, 2 * NOISE_PRIOR_ROWS))
+    ratio = root_mean_square(found.level(target)) / root_mean_square(known.level(target))
+    sign = known.scatter.sign * bool(np.all(known.scatter.sign * dataset.target >= 0))
+    noise = replace(
+        known.times(ratio * unevenness), degrees=found.degrees, scatter=known.scatter._replace(sign=sign)
     )
-    rounded = np.where(
-        own, round_each(fit.values, signs, np.diagonal(information, axis1=1, axis2=2))[0], prior.rounded
+    values = fitted.values[0]
+    units = np.where(signs == 0, 1.0, np.abs(values))
+    rounded = round_each(
+        values, np.sqrt(np.diag(covariance)) * units, units / np.sqrt(np.diag(information[0]))
     )
-    estimate = Estimate(prior.form, prior.names, fitted.values[0], signs, covariance, noise, rounded)
-    return estimate, float(fitted.task_nats[0])
+    estimate = Estimate(
+        prior.form, prior.names, values, signs, covariance, noise, np.where(own, rounded, prior.rounded)
+    )
+    [errors] = errors_without_prior(fitted, law.shared_covariance, given)
+    estimate = replace(estimate, undetermined=undetermined(estimate, errors, dataset))
+    lawful = law.nearest_lawful(estimate, law.inspector.widened([dataset])) if law.inspector else estimate
+    if not lawful:
+        raise InputError(
+            f"No constants were found for {dataset.name!r} that meet the constraints on its rows."
+        )
+    return lawful, float(fitted.task_nats[0])

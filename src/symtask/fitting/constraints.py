@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -47,7 +47,7 @@ class Constraints:
         rows = np.concatenate(
             [np.arange(dataset.rows), np.random.default_rng(0).integers(dataset.rows, size=copies)]
         )
-        extended = dataset.subset(rows)
+        extended = replace(dataset.subset(rows), anchors=np.arange(len(rows)) >= dataset.rows)
         for number, anchor in enumerate(self.anchors):
             added = slice(dataset.rows + number, None, len(self.anchors))
             extended.target[added] = anchor.value
@@ -59,23 +59,35 @@ class Constraints:
 class Inspector:
     """The constraints over some tasks' ranges. Formulas are in the user's names."""
 
-    def __init__(self, constraints: Constraints, datasets: Sequence[Dataset]) -> None:
-        self.constraints, self.names = constraints, datasets[0].inputs
-        ends = [ends for each in datasets for ends in (each.columns.min(axis=1), each.columns.max(axis=1))]
-        self.box = np.stack([np.min(ends, axis=0), np.max(ends, axis=0)], axis=1)
-        for name, (low, high) in constraints.ranges.items():
-            if name in self.names:
-                row = self.box[self.names.index(name)]
-                row[:] = (
-                    min(row[0], low if low > -math.inf else row[0]),
-                    max(row[1], high if high < math.inf else row[1]),
-                )
+    def __init__(self, constraints: Constraints, box: Mapping[str, Sequence[float]], size: float) -> None:
+        """`box` has each input's least and greatest value, and `size` is the target's."""
+        self.constraints, self.size = constraints, size
+        self.names, self.box = list(box), np.array(list(box.values()), float).reshape(-1, 2)
         self.directions = {
             self.names.index(name): sign
             for name, sign in constraints.directions.items()
             if name in self.names
         }
-        self.size = max(float(np.abs(each.target).max()) for each in datasets) or 1.0
+
+    @classmethod
+    def over(cls, constraints: Constraints, datasets: Sequence[Dataset]) -> "Inspector":
+        size = max(float(np.abs(each.target).max()) for each in datasets) or 1.0
+        firsts = {
+            name: line[[0, 0]] for name, line in zip(datasets[0].inputs, datasets[0].columns, strict=True)
+        }
+        return cls(constraints, firsts, size).widened(datasets)
+
+    def widened(self, datasets: Sequence[Dataset]) -> "Inspector":
+        ends = {
+            name: [*pair, *self.constraints.ranges.get(name, ())]
+            for name, pair in zip(self.names, self.box.tolist(), strict=True)
+        }
+        for dataset in datasets:
+            for name, line in zip(dataset.inputs, dataset.columns, strict=True):
+                ends[name] += [line.min(), line.max()]
+        finite = {name: list(filter(math.isfinite, values)) for name, values in ends.items()}
+        box = {name: (min(values), max(values)) for name, values in finite.items()}
+        return Inspector(self.constraints, box, self.size)
 
     @cached_property
     def probes(self) -> Floats:

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +14,11 @@ from symtask.arrays import Floats
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
 from symtask.expressions.program import CHUNK_ROWS, Program
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
+from symtask.fitting.constraints import Inspector
+from symtask.fitting.noise import Noise
 
 POPULATION_DRAWS, POPULATION_CHUNK = 2000, 256
+NEAREST_GROUPS, BISECTIONS = 3, 8
 
 
 def to_natural(values: Floats, signs: Floats) -> Floats:
@@ -52,18 +56,6 @@ def with_numbers(form: Expr, values: Mapping[str, float]) -> Expr:
     return Call(form.op, args)
 
 
-@dataclass(frozen=True)
-class Noise:
-    """An observation's standard deviation is hypot(additive, relative*prediction)."""
-
-    additive: float
-    relative: float
-    degrees: float  # of freedom, with which those are known
-
-    def deviation(self, predictions: Floats) -> Floats:
-        return np.hypot(self.additive, self.relative * predictions)
-
-
 @dataclass(frozen=True, eq=False)
 class Estimate:
     """One task's constants in a form. All uncertainty is conditional on that form being right."""
@@ -77,14 +69,16 @@ class Estimate:
     rounded: Floats  # as printed
     # For a group that was never seen: the degrees of freedom of the spread between groups.
     between_degrees: float | None = None
+    undetermined: tuple[str, ...] = ()  # the constants that this task's rows leave open
 
-    @property
+    @cached_property
     def program(self) -> Program:
         return Program((with_numbers(self.form, dict(zip(self.names, self.rounded.tolist(), strict=True))),))
 
     @property
     def standard_errors(self) -> Floats:
-        return np.sqrt(np.diag(self.covariance)) * np.where(self.signs == 0, 1.0, np.abs(self.values))
+        errors = np.sqrt(np.diag(self.covariance)) * np.where(self.signs == 0, 1.0, np.abs(self.values))
+        return np.where([name in self.undetermined for name in self.names], np.inf, errors)
 
     def _predict(self, columns: Floats, shifts: Floats) -> Floats:
         """(shifts, rows), with the constants moved by each row of `shifts` on the fitted scale."""
@@ -113,19 +107,29 @@ class Estimate:
         parts = (method(columns[:, i : i + chunk], level) for i in range(0, columns.shape[1], chunk))
         return np.hstack([np.zeros((2, 0)), *parts])
 
-    def _linearise(self, columns: Floats, level: float) -> Floats:
-        from scipy.special import stdtrit
-
-        centre, step = self.program.evaluate(columns)[0], 1e-3
-        variance = self.noise.deviation(centre) ** 2
+    def variance(self, columns: Floats) -> Floats:
+        """Of each prediction, from the constants' errors."""
+        variance, step = np.zeros(columns.shape[1]), 1e-3
         for axis in self._axes():
             # Along a direction that the data do not fix, only a small step stays where predictions are level.
             reach = np.abs(axis) / np.where(self.signs == 0, np.abs(self.values) + 1e-300, 1.0)
             length = min(step, 1e-6 / max(reach.max(), 1e-300)) if reach.max() > 1 else step
             up, down = self._predict(columns, np.array([axis, -axis]) * length)
             variance += np.nan_to_num((up - down) / (2 * length)) ** 2
-        half = stdtrit(self.noise.degrees, (1 + level) / 2) * np.sqrt(variance)
-        return np.array([centre - half, centre + half])
+        return variance
+
+    def _deviations(self, predictions: Floats, columns: Floats) -> Floats:
+        return self.noise.deviation(predictions, dict(zip(self.program.inputs, columns, strict=True)))
+
+    def _linearise(self, columns: Floats, level: float) -> Floats:
+        from scipy.special import stdtrit
+
+        predictions = self.program.evaluate(columns)[0]
+        deviations = self._deviations(predictions, columns)
+        centre = predictions + self.noise.scatter.bias * deviations
+        variances = (deviations * self.noise.widening(level)) ** 2 + self.variance(columns)
+        half = stdtrit(self.noise.degrees, (1 + level) / 2) * np.sqrt(variances)
+        return self.noise.within_sign(np.array([centre - half, centre + half]), predictions, deviations)
 
     def _simulate(self, columns: Floats, level: float) -> Floats:
         """Groups differ too much for a linear approximation, so draw them; always the same ones."""
@@ -134,12 +138,12 @@ class Estimate:
         normals = np.vstack([normals, -normals])
         widths = np.sqrt(degrees / rng.chisquare(degrees, (POPULATION_DRAWS, 1)))
         truths = self._predict(columns, widths * normals[:, 1:] @ self._axes())
-        draws = truths + self.noise.deviation(truths) * normals[:, :1]
-        return np.asarray(
-            np.nanquantile(
-                np.where(np.isfinite(draws), draws, np.nan), [(1 - level) / 2, (1 + level) / 2], axis=0
-            )
-        )
+        scores = normals[:, :1] * self.noise.widening(level) + self.noise.scatter.bias
+        draws = truths + self._deviations(truths, columns) * scores
+        ends = [(1 - level) / 2, (1 + level) / 2]
+        band = np.nanquantile(np.where(np.isfinite(draws), draws, np.nan), ends, axis=0)
+        predictions = self.program.evaluate(columns)[0]
+        return self.noise.within_sign(band, predictions, self._deviations(predictions, columns))
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,6 +162,8 @@ class SharedLaw:
     members: tuple[str, ...]
     unidentified: tuple[str, ...]  # constants that the data cannot tell apart from the others
     family: str
+    made_common: tuple[str, ...] = ()  # the constants that the data, not the user, made common
+    inspector: Inspector | None = None  # the user's constraints, which new groups must meet too
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -170,4 +176,36 @@ class SharedLaw:
             program, j = Program((trend,)), self.typical.names.index(name)
             values[j] = program.evaluate(np.array([[covariates[source]] for source in program.inputs]))[0, 0]
             rounded[j] = float(f"{values[j]:.8g}") if math.isfinite(values[j]) else math.nan
-        return replace(self.typical, values=values, rounded=rounded)
+        estimate = replace(self.typical, values=values, rounded=rounded)
+        if not self.inspector or not self.trends or not np.isfinite(values).all():
+            return estimate
+        return self.nearest_lawful(estimate, self.inspector) or self.typical
+
+    @np.errstate(all="ignore")
+    def nearest_lawful(self, estimate: Estimate, inspector: Inspector) -> Estimate | None:
+        """The estimate, moved as little as it takes towards known groups' constants, which are lawful."""
+
+        def is_lawful(values: Floats) -> bool:
+            return inspector.accepts(replace(estimate, rounded=values).program.outputs[0])
+
+        def distance(values: Floats) -> float:
+            change = (to_fitted(values, estimate.signs) - to_fitted(start, estimate.signs))[own]
+            return float(change @ precision @ change)
+
+        def edge(lawful: Floats) -> Floats:
+            unlawful = start
+            for _ in range(BISECTIONS):
+                middle = np.array([float(f"{value:.6g}") for value in (lawful + unlawful) / 2])
+                middle = np.where(lawful == unlawful, lawful, middle)
+                lawful, unlawful = (middle, unlawful) if is_lawful(middle) else (lawful, middle)
+            return lawful
+
+        start, own = estimate.rounded, np.array(self.per_task)
+        if is_lawful(start):
+            return estimate
+        precision = np.linalg.pinv(np.nan_to_num(estimate.covariance[np.ix_(own, own)]), rcond=0)
+        known = sorted((each.rounded for each in (self.typical, *self.estimates.values())), key=distance)
+        moved = [own, *np.eye(len(own), dtype=bool)[own]]  # all the group's own constants, or just one
+        ends = [np.where(which, values, start) for values in known[:NEAREST_GROUPS] for which in moved]
+        best = min(map(edge, filter(is_lawful, ends)), key=distance, default=None)
+        return None if best is None else replace(estimate, values=best, rounded=best)

@@ -41,6 +41,7 @@ class Pointwise:
 
     function: Callable[[Floats, Floats], Floats]
     degree: float
+    power: float = 0.0  # of the prediction, that it expects the noise to grow as
 
     def misfit(self, y: Floats, f: Floats, weights: Floats) -> float:
         return float(weights @ (self.function(y, f) - np.nan_to_num(self.function(y, y))))
@@ -85,6 +86,11 @@ class Logistic:
         )
         weights = np.maximum(weights, 0.2 * smoothing * np.abs(y - chance))
         return f + (y - chance) / weights, weights
+
+
+def is_relative(loss: Loss | None) -> bool:
+    """Whether it is the user's choice of squared relative error."""
+    return isinstance(loss, Pointwise) and loss.power == 1
 
 
 def _quantile(level: float, y: Floats, f: Floats) -> Floats:
@@ -144,11 +150,11 @@ def loss_for(text: str, y: Floats, residuals: Floats) -> Loss | None:
     if name == "relative":
         if not y.all():
             raise InputError("The relative loss divides by the target, which is 0 in some rows.")
-        return Pointwise(_relative, 2.0)
+        return Pointwise(_relative, 2.0, power=1.0)
     if name == "poisson":
         if y.min() < 0:
             raise InputError("The Poisson loss is for counts, but the target is negative in some rows.")
-        return Pointwise(_poisson, 2.0)
+        return Pointwise(_poisson, 2.0, power=0.5)
     if name.isidentifier() and name != "prediction":
         raise InputError(f"{text!r} is not a known loss; use one of {', '.join(NAMES)}, or a formula.")
     return _user_loss(text, y)

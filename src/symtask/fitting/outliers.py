@@ -1,8 +1,13 @@
 """Telling a gross error, such as a slipped decimal point, from a real extreme."""
 
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
 import numpy as np
 
-from symtask.arrays import Floats, Integers
+from symtask.arrays import Flags, Floats, Integers
+from symtask.fitting.support import MOST_OTHER_GROUPS, Misses, is_supported, local_medians
+from symtask.tasks.dataset import Dataset
 
 LEAST_ROWS, MOST_SHARE = 10, 0.05
 # A heavy tail thins out gradually. Gross errors stand apart: this many times as far out as the next row,
@@ -10,9 +15,11 @@ LEAST_ROWS, MOST_SHARE = 10, 0.05
 GAP, DISTANCE = 4.0, 15.0
 # A miss under this share of the typical target's distance from the median is never gross.
 LEAST_MISS = 0.02
+# A row can bear out a gross miss if its own is this many times the median one, and this share of the gross.
+CLEAR_MISS, CLEAR_SHARE = 5.0, 0.1
 
 
-def gross_errors(y: Floats, f: Floats, scales: Floats) -> Integers:
+def gross_misses(y: Floats, f: Floats, scales: Floats) -> Integers:
     """The few rows, if any, that miss by far more than all others, both in `scales` and relative to f."""
     rows = len(y)
     misses = np.nan_to_num(np.abs(y - f) / scales, nan=0.0)
@@ -35,3 +42,70 @@ def gross_errors(y: Floats, f: Floats, scales: Floats) -> Integers:
         1.0,
     )
     return np.sort(suspects[misses[suspects] / growth > GAP * misses[others].max()])
+
+
+def by_task(rows: Integers, datasets: Sequence[Dataset]) -> list[Integers]:
+    """From places among all the tasks' rows end to end."""
+    starts = np.cumsum([0, *(dataset.rows for dataset in datasets)])
+    return [rows[(start <= rows) & (rows < end)] - start for start, end in pairwise(starts)]
+
+
+def _signs(misses: Floats, gross: float) -> Floats:
+    """`misses` are in units of the median one."""
+    return np.asarray(np.sign(misses) * (np.abs(misses) > max(CLEAR_MISS, CLEAR_SHARE * gross)))
+
+
+def _in_medians(misses: Floats) -> Floats:
+    """On exact rows the median miss is rounding, or nothing."""
+    sizes = np.abs(misses := np.nan_to_num(misses))
+    return np.asarray(misses / max(float(np.median(sizes)), 1e-3 * sizes.max(), 1e-300))
+
+
+def _judged(
+    datasets: Sequence[Dataset], f: Floats, scales: Floats, relatives: Sequence[Dataset]
+) -> Iterator[tuple[Integers, Flags]]:
+    """Each task's gross misses, and which of them other rows bear out."""
+    y = np.concatenate([dataset.target for dataset in datasets])
+    measured = np.flatnonzero(np.concatenate([dataset.measured for dataset in datasets]))
+    suspects, tasks = measured[gross_misses(y[measured], f[measured], scales[measured])], []
+    if len(suspects):
+        misses = np.nan_to_num((y - f) / scales)
+        misses /= max(np.median(np.abs(misses[measured])), 1e-3 * np.abs(misses[suspects]).min())
+        gross = float(np.abs(misses[suspects]).min())
+        signs = np.split(_signs(misses, gross), np.cumsum([dataset.rows for dataset in datasets])[:-1])
+        tasks = list(map(Misses, datasets, signs))
+        for other in relatives:
+            tasks.append(Misses(other, _signs(_in_medians(other.target - local_medians(other)), gross)))
+    for k, rows in enumerate(by_task(suspects, datasets)):
+        yield (
+            rows,
+            is_supported(tasks[k], rows, tasks[:k] + tasks[k + 1 :], len(suspects))
+            if len(rows)
+            else rows > 0,
+        )
+
+
+def gross_errors(
+    datasets: Sequence[Dataset], f: Floats, scales: Floats, relatives: Sequence[Dataset] = ()
+) -> list[Integers]:
+    """Each task's gross misses that no other row bears out. `f` and `scales` have all their rows end to end.
+
+    `relatives` are further groups, which the formula was not fitted to.
+    """
+    return [rows[~supported] for rows, supported in _judged(datasets, f, scales, relatives)]
+
+
+def supported_misses(dataset: Dataset, f: Floats, scales: Floats, relatives: Sequence[Dataset]) -> Integers:
+    [(rows, supported)] = _judged([dataset], f, scales, relatives)
+    return rows[supported]
+
+
+def relatives_in(datasets: Sequence[Dataset]) -> list[list[Dataset]]:
+    """For each task, some of the others that repeat its experiment."""
+    families: dict[str, list[Dataset]] = {}
+    for dataset in datasets:
+        families.setdefault(dataset.family, []).append(dataset)
+    return [
+        [other for other in families[dataset.family][:MOST_OTHER_GROUPS] if other is not dataset]
+        for dataset in datasets
+    ]

@@ -14,9 +14,10 @@ from symtask.arrays import Flags, Floats, Integers, Records
 from symtask.expressions.evaluator import evaluate
 from symtask.expressions.lanes import aligned, lay_out
 from symtask.fitting.description import rounding_step
-from symtask.fitting.estimate import Noise, to_natural
+from symtask.fitting.estimate import to_natural
 from symtask.fitting.losses import Loss
 from symtask.fitting.mixed import TALLY, Mixture, settle
+from symtask.fitting.noise import Noise
 from symtask.fitting.problem import ROUNDING_ERROR, root_mean_square, stack_rows
 from symtask.fitting.solver import COMMON, Fit, Rows, new_fit, restart_tasks, solve
 

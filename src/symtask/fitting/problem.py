@@ -25,14 +25,15 @@ from symtask.fitting.description import (
     structure_nats,
     wildness,
 )
-from symtask.fitting.estimate import Noise
-from symtask.fitting.losses import Logistic, Loss, Proportional
+from symtask.fitting.losses import Logistic, Loss, Proportional, is_relative
 from symtask.fitting.neighbours import Neighbours
 from symtask.fitting.solver import Fit, Rows, new_fit, solve
 
 # Relative errors below this are the arithmetic's own.
 ROUNDING_ERROR = 2e-14
 LEAST_ROWS_FOR_TAILS = 50
+# An exact formula has all but this share of the rows to six digits, however small they are.
+STRAY_ROWS = 0.02
 # In ranges of the target. A product of several inputs is honestly far beyond it where all are at an end.
 EXPLOSION = 1000.0
 
@@ -78,11 +79,19 @@ def root_mean_square(values: Floats) -> float:
     return largest * math.sqrt(np.mean((values / largest) ** 2)) if largest else 1.0
 
 
+def geometric_mean(values: Floats, weights: Floats) -> float:
+    return float(np.exp(np.average(np.log(values), weights=weights)))
+
+
 def stack_rows(columns: Floats, target: Floats, weights: Floats, starts: Sequence[int]) -> Rows:
     """`columns` are laid out already."""
     sheet = lay_out(np.stack([target, weights]))
     sheet[1, len(target) :] = 0
     return Rows(columns, sheet[0], sheet[1], np.array(starts, np.int64))
+
+
+def _symmetric(upper: Floats) -> Floats:
+    return np.asarray(upper + np.triu(upper, 1).T)
 
 
 def values_of(code: Records, columns: Floats) -> Floats:
@@ -107,7 +116,11 @@ class Problem:
         """`columns` are laid out. `weights` multiply the rows' losses, and add up to the observations."""
         self.names, self.box, self.target, self.weights, self.loss = names, box, target, weights, loss
         self.count, self.classifies = float(weights.sum()), isinstance(loss, Logistic)
-        self.scale = 1.0 if self.classifies else root_mean_square(target)
+        self.magnitude = root_mean_square(target)
+        self.scale = 1.0 if self.classifies else self.magnitude
+        # A relative error can be large on rows that are nothing beside the largest, and must not pass for 0.
+        if is_relative(loss) or isinstance(loss, Proportional):
+            self.scale = geometric_mean(np.hypot(target, getattr(loss, "knee", 0.0)), weights)
         self.rows = stack_rows(columns, target, np.sqrt(weights) / self.scale, [0, len(target)])
         self._baselines: dict[Loss | None, float] = {}  # the mean's misfits
         self.neighbours = Neighbours(columns[:, : len(target)], box, origins)
@@ -134,8 +147,7 @@ class Problem:
         spare = self.count - constants
         if not error < math.inf or (spare < 0.99 and len(code) > 1) or not np.isfinite(code["value"]).all():
             return None
-        upper = fit.grams[0, :constants, :constants] * fit.precisions[0]
-        curvature = upper + np.triu(upper, 1).T
+        curvature = _symmetric(fit.grams[0, :constants, :constants] * fit.precisions[0])
         # A formula cannot earn credit for matching digits that the data do not have.
         variance = max(error / max(spare, 1), ROUNDING_ERROR**2, self.rounding_variance / 100)
         variance = 1.0 if self.classifies else variance
@@ -156,6 +168,8 @@ class Problem:
 
     def _as_squares(self, loss: Loss | None, misfit: float) -> float:
         """The squared error that is as far below the mean's."""
+        if loss is self.loss and is_relative(loss):
+            return misfit
         for each in {None, loss} - self._baselines.keys():
             mean = np.full(len(self.target), np.average(self.target, weights=self.weights))
             self._baselines[each] = self._misfit(each, mean)
@@ -242,20 +256,39 @@ class Problem:
         residuals = ((self.target - self.predictions(fitted.code)) * np.sqrt(self.weights))[self.weights > 0]
         return heavy_tail_gain(residuals / root_mean_square(residuals)) * self.count
 
-    def noise(self, fitted: Fitted, degrees: float) -> Noise:
-        if not self.loss:
-            return Noise(math.sqrt(fitted.error / degrees) * self.scale, 0.0, degrees)
-        f = self.predictions(fitted.code)
-        shape = (
-            Noise(self.loss.knee, 1.0, degrees)
-            if isinstance(self.loss, Proportional)
-            else Noise(self.scale, 0.0, degrees)
+    def curvature_for(self, fitted: Fitted, target: Floats, weights: Floats) -> tuple[Floats, float]:
+        """And the squared error, of the formula as it is, on another target with other weights."""
+        count, roots = len(fitted.slots), np.sqrt(weights / weights.max()) / self.scale
+        fit = new_fit(1, count, len(fitted.code))
+        fit.values[:] = fitted.values
+        rows = stack_rows(self.rows.columns, target, roots, self.rows.starts.tolist())
+        error = solve(fitted.code.copy(), count, rows, fit, 0, 0.0)
+        return _symmetric(fit.grams[0, :count, :count]), error
+
+    def _is_rounding(self, fitted: Fitted) -> bool:
+        """Whether the error is no more than the rounding of the target's large values."""
+        unit = (self.scale / self.magnitude) ** 2
+        rounding = 1.2 * self.rounding_variance * unit if self.rounding_variance * unit < 1e-12 else 0.0
+        return not self.classifies and fitted.error * unit <= self.count * max(1e-25, rounding)
+
+    @np.errstate(all="ignore")
+    def neglects_small_values(self, fitted: Fitted) -> bool:
+        """Whether it is exact on the large values only, though the arithmetic could do better."""
+        if not self._is_rounding(fitted):
+            return False
+        y, f, step = self.target, self.predictions(fitted.code), math.sqrt(12 * self.rounding_variance)
+        strays = (np.abs(y - f) > 1e-6 * np.abs(y) + step * self.scale) & (y != 0) & (self.weights > 0)
+        if np.mean(strays) <= STRAY_ROWS:
+            return False
+        # Where terms cancel, as at the zeros of a sine, a small value is no more than their rounding.
+        rng, nudged = np.random.default_rng(0), fitted.code.copy()
+        nudged["value"][fitted.slots] *= 1 + rng.normal(0, 1e-10, len(fitted.slots))
+        columns = lay_out(self.rows.columns * (1 + rng.normal(0, 1e-10, (len(self.rows.columns), 1))))
+        return bool(
+            np.mean(strays & (np.abs(y - f) > np.abs(values_of(nudged, columns)[: len(y)] - f))) > STRAY_ROWS
         )
-        level = math.sqrt(self.weights @ ((self.target - f) / shape.deviation(f)) ** 2 / degrees)
-        return Noise(level * shape.additive, level * shape.relative, degrees)
 
     def is_exact(self, fitted: Fitted) -> bool:
         """Whether only rounding is left, with enough rows to spare that this is no accident."""
-        rounding = 1.2 * self.rounding_variance if self.rounding_variance < 1e-12 else 0.0
         has_spare = self.count - len(fitted.slots) >= min(4, self.count - 1.01)
-        return has_spare and not self.classifies and fitted.error <= self.count * max(1e-25, rounding)
+        return has_spare and self._is_rounding(fitted) and not self.neglects_small_values(fitted)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.arrays import Floats
-from symtask.fitting.rounding import Posterior, shortest_each
+from symtask.fitting.places import shortest_each
+from symtask.fitting.rounding import Posterior
 
 # The prior tries each of these as the variance of all terms together, over the noise's.
 SIGNALS = np.geomspace(0.1, 3000.0, 10)

@@ -9,34 +9,16 @@ from symtask.arrays import Floats, Records
 from symtask.expressions.operators import ADD, COS, POW, SIN, SUB
 from symtask.expressions.postfix import decode
 from symtask.expressions.tree import Expr, Symbol
-from symtask.fitting.estimate import to_natural
+from symtask.fitting.familiar import familiar_nats, familiar_number
+from symtask.fitting.places import shortest_within
 from symtask.fitting.problem import ROUNDING_ERROR, Fitted, Problem
 
 # In units of the noise variance: how much the squared error may grow for each constant simplified.
 SNAP_ALLOWANCE, DIGIT_ALLOWANCE = 9.0, 0.2
 # About what a formula's description loses with a constant, and at most.
 SNAP_NATS, MOST_SNAP_NATS = 6.0, 12.0
-# Laws are full of these numbers. Each is as likely as a range of such a relative width about it.
-_COMMON = (0.5, 2.0, 3.0, 4.0, math.pi, 2 * math.pi, 1 / (2 * math.pi))
-_RARER = (
-    0.125,
-    0.25,
-    0.75,
-    1.5,
-    2.5,
-    1 / 3,
-    2 / 3,
-    4 / 3,
-    math.pi / 2,
-    4 * math.pi,
-    1 / math.pi,
-    1 / (4 * math.pi),
-)
-COMMON_WIDTH, RARER_WIDTH = 0.15, 0.03
-FAMILIAR = {
-    float(f"{value:.5g}"): COMMON_WIDTH if value in _COMMON else RARER_WIDTH for value in _COMMON + _RARER
-}
-MOST_FAMILIAR_NATS = 6.0
+# A familiar number saves up to the first of these, unless the odds for it pass the second, as on exact data.
+MOST_FAMILIAR_NATS, CERTAIN_NATS = 6.0, 12.0
 
 
 class Posterior:
@@ -82,26 +64,13 @@ class Posterior:
         self.open[k] = False
 
 
-def _familiar(value: float, error: float) -> tuple[float, float]:
-    """The nearest familiar or one-digit number, and the nats by which it is likelier than a mere fit."""
-    size = abs(value)
-    if not (0 < size < math.inf and 0 < error < math.inf):
-        return value, 0.0
-    nearest = min([*FAMILIAR, float(f"{size:.0e}")], key=lambda number: abs(number - size))
-    distance = abs(nearest - size) / error
-    if nearest == 1 or distance > math.sqrt(SNAP_ALLOWANCE):  # 1 is for `snap`, which also removes it
-        return value, 0.0
-    width = FAMILIAR.get(nearest, RARER_WIDTH)
-    return math.copysign(nearest, value), max(math.log(width * size / error) - distance**2 / 2, 0.0)
-
-
 def plain_nats(fitted: Fitted) -> float:
     """The description length, with credit for constants that turn out to be familiar numbers."""
     if fitted.shrunk or not len(fitted.slots):
         return fitted.nats
     errors = Posterior(fitted.values, fitted.curvature / fitted.variance).errors
-    gains = (_familiar(*pair)[1] for pair in zip(fitted.values.tolist(), errors.tolist(), strict=True))
-    return fitted.nats - sum(min(gain, MOST_FAMILIAR_NATS) for gain in gains)
+    gains = map(familiar_nats, fitted.values.tolist(), errors.tolist())
+    return fitted.nats - sum(gain if gain > CERTAIN_NATS else min(gain, MOST_FAMILIAR_NATS) for gain in gains)
 
 
 def plain_values(code: Records, slot: int, value: float) -> Iterator[float]:
@@ -201,35 +170,6 @@ def snap(problem: Problem, fitted: Fitted, tidy: Callable[[Expr], Expr], rounds:
     return fitted
 
 
-def shortest_within(value: float, tolerance: float) -> float:
-    for digits in range(17):
-        rounded = float(f"{value:.{digits}e}")
-        if abs(rounded - value) <= tolerance:
-            return rounded
-    return value
-
-
-def shortest_each(values: Floats, tolerances: Floats) -> Floats:
-    return np.reshape(
-        list(map(shortest_within, values.ravel().tolist(), tolerances.ravel().tolist())), values.shape
-    )
-
-
-def round_each(values: Floats, signs: Floats, information: Floats) -> Floats:
-    """Round each task's constants, and then their means, one by one: as far as no prediction will show.
-
-    `values` are on the fitted scale; `information` is what each task's rows say of each, the others held.
-    """
-    natural = to_natural(values, signs)
-    tolerances = 0.1 / np.sqrt(np.vstack([information, information.max(axis=0)]) + 1e-300)
-    tolerances = np.clip(
-        tolerances * np.where(signs == 0, 1.0, np.abs(natural)),
-        1e-13 * np.abs(natural),
-        0.005 * np.abs(natural),
-    )
-    return shortest_each(natural, tolerances)
-
-
 def _fix_familiar(posterior: Posterior, unit: float) -> float:
     """Set the constants that are too near a familiar number for chance. Returns the squared errors moved.
 
@@ -238,8 +178,7 @@ def _fix_familiar(posterior: Posterior, unit: float) -> float:
     moved = 0.0
     for j in np.argsort(posterior.errors / np.abs(posterior.values), kind="stable").tolist():
         value, error = float(posterior.values[j]), float(posterior.errors[j]) * unit
-        nearest, gain = _familiar(value, error)
-        if gain:
+        if nearest := familiar_number(value, error):
             posterior.fix(j, nearest)
             moved += ((nearest - value) / error) ** 2
     return moved
@@ -261,9 +200,15 @@ def round_constants(problem: Problem, fitted: Fitted) -> Fitted:
             value = float(posterior.values[j])
             tolerance = min(posterior.errors[j], 0.2 * abs(value) / caution)
             # A factor of exactly 1 would stay in the text, as `1*x`.
-            posterior.fix(j, shortest_within(value, min(tolerance, 0.5 * abs(abs(value) - 1))))
+            from_one = 0.5 * abs(abs(value) - 1) if len(fitted.code) > 1 else math.inf
+            posterior.fix(j, shortest_within(value, min(tolerance, from_one)))
         rounded = problem.fit_code(_with_values(fitted, posterior.values), fitted.slots, 0)
         most = fitted.error + count * allowance + 1.2 * moved * fitted.variance
-        if rounded and rounded.risky <= fitted.risky and rounded.error <= most:
+        if (
+            rounded
+            and rounded.risky <= fitted.risky
+            and rounded.error <= most
+            and problem.is_exact(rounded) >= problem.is_exact(fitted)
+        ):
             return rounded
     return fitted

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from symtask import checks
 from symtask.api.result import Result
-from symtask.api.scores import outputs_on
 from symtask.api.task_model import TaskModel
 from symtask.errors import InputError
 from symtask.report.panels import BAND, fit_panel, front_panel, label, residual_panel
@@ -74,7 +73,7 @@ def residuals(figure: Figure, result: Result, models: Sequence[TaskModel]) -> st
     sources: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
     for model in models:
         if model.data and not model.data.classes:
-            predictions = outputs_on(model.data, model.formula.program)[0]
+            predictions = model.data.outputs(model.formula.program)[0]
             sources.setdefault(model.source, []).append((predictions, model.data.target - predictions))
     if not sources:
         return None

@@ -4,9 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
-from symtask.api.layout import MEASURES, measures_of
+from symtask.api.layout import MEASURES, RANKING, measures_of
 from symtask.api.links import class_positions
-from symtask.api.scores import outputs_on
 from symtask.api.task_model import TaskModel
 from symtask.arrays import Floats
 from symtask.expressions.text import printable
@@ -42,7 +41,7 @@ def fit_panel(axes: Axes, model: TaskModel, data: Dataset) -> None:
     if len(deciding) == 1:
         _curve(axes, model, data, deciding[0])
         return
-    predictions = outputs_on(data, program)[0]
+    predictions = data.outputs(program)[0]
     points(axes, predictions, data.target)
     axes.axline((predictions[0],) * 2, slope=1, color=ACCENT, lw=1)
     axes.set_xlabel("prediction")
@@ -54,7 +53,7 @@ def _curve(axes: Axes, model: TaskModel, data: Dataset, line: int) -> None:
     if estimate := model.formula.estimate:
         columns = grid.columns[[data.inputs.index(name) for name in estimate.program.inputs]]
         axes.fill_between(x, *estimate.interval(columns, BAND), color=ACCENT, alpha=0.15, lw=0)
-    axes.plot(x, outputs_on(grid, model.formula.program)[0], color=ACCENT, lw=1.3)
+    axes.plot(x, grid.outputs(model.formula.program)[0], color=ACCENT, lw=1.3)
     points(axes, data.columns[line], data.target)
     axes.set_xlabel(label(data.inputs[line]))
     if model.set_aside:
@@ -67,7 +66,7 @@ def _curve(axes: Axes, model: TaskModel, data: Dataset, line: int) -> None:
 
 
 def _confusion(axes: Axes, model: TaskModel, data: Dataset) -> None:
-    found = class_positions(model.formula.link, outputs_on(data, model.formula.program))
+    found = class_positions(model.formula.link, data.outputs(model.formula.program))
     counts = np.zeros((len(data.classes),) * 2)
     np.add.at(counts, (data.target.astype(np.int64), found), 1)
     axes.imshow(counts, cmap="Blues", aspect="auto", vmin=0)
@@ -88,7 +87,9 @@ def residual_panel(axes: Axes, x: Floats, residuals: Floats, title: str, across:
 
 
 def front_panel(axes: Axes, model: TaskModel) -> None:
-    measure = next(name for name in ("rmse", "log_loss", "error_rate") if name in measures_of(model.front))
+    measure = next(
+        name for name in (*RANKING, "rmse", "log_loss", "error_rate") if name in measures_of(model.front)
+    )
     sizes, errors = np.array([(formula.size, formula.scores[measure]) for formula in model.front]).T
     axes.plot(sizes, errors, "o-", color=INK, ms=3, lw=1, drawstyle="steps-post")
     axes.plot(sizes[model.chosen], errors[model.chosen], "o", color=ACCENT, ms=9, mfc="none", mew=1.5)

@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from symtask.arrays import Floats, Integers
+import numpy as np
+
+from symtask.arrays import Flags, Floats, Integers
+from symtask.expressions.program import Program
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +19,7 @@ class Dataset:
     weights: Floats  # (rows,); only their ratios matter
     multiplicity: float = 1.0  # the observations that a row stands for, on average
     sigma: Floats | None = None  # (rows,) measurement errors
+    anchors: Flags | None = None  # (rows,) which were not measured, but stand for a constraint's anchor
     classes: tuple[object, ...] = ()  # empty for regression
     # Tasks of one family repeat one experiment (groups, files): same target, same inputs.
     family: str = ""
@@ -34,7 +38,19 @@ class Dataset:
             target=self.target[rows],
             weights=self.weights[rows],
             sigma=None if self.sigma is None else self.sigma[rows],
+            anchors=None if self.anchors is None else self.anchors[rows],
         )
+
+    def outputs(self, program: Program) -> Floats:
+        """(outputs, rows)"""
+        return program.evaluate(self.columns[[self.inputs.index(name) for name in program.inputs]])
+
+    def without(self, rows: Integers) -> "Dataset":
+        return self.subset(np.delete(np.arange(self.rows), rows)) if len(rows) else self
+
+    @property
+    def measured(self) -> Flags:
+        return np.ones(self.rows, bool) if self.anchors is None else ~self.anchors
 
     @property
     def importance(self) -> Floats:

@@ -7,12 +7,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from symtask import checks
 from symtask.arrays import Flags, Floats, Integers
 from symtask.errors import InputError
 from symtask.tasks.cells import RowNumbers
+from symtask.tasks.copies import distinct_rows
 from symtask.tasks.dataset import Dataset
 from symtask.tasks.prepare import Prepared, with_shared_columns
 from symtask.tasks.table import as_cells, as_table, take
@@ -91,8 +91,7 @@ def _most_urgent(dataset: Dataset, urgency: Floats, holdout: Holdout) -> Flags:
     With classes so do all rows of the same inputs: to hold out only one class of those would mislead.
     """
     lines = dataset.columns if dataset.classes else np.vstack([dataset.columns, dataset.target])
-    hashes = pd.util.hash_pandas_object(pd.DataFrame(lines.T + 0.0), index=False).to_numpy()
-    _, firsts, originals = np.unique(hashes, return_index=True, return_inverse=True)
+    firsts, originals = distinct_rows(lines)
     marks = np.zeros(len(firsts), bool)
     marks[np.argsort(-urgency[firsts])[: holdout.count(len(firsts))]] = True
     return np.asarray(marks[originals])

@@ -15,7 +15,7 @@ from symtask.tasks.task import Task
 
 # Counted rows are written out up to this many. Beyond that, each copy stands for several observations.
 MOST_COPIES = 100_000
-WEIGHT_BITS = 20
+WEIGHT_BITS = 32
 
 
 def column_of(task: Task, values: Any, what: str, rows: int) -> Cells:

@@ -9,8 +9,10 @@ from symtask.algorithms.cooperative.parts import name_shared_parts
 from symtask.algorithms.cooperative.softmax import join_classes
 from symtask.algorithms.cooperative.team import Team
 from symtask.algorithms.laws.choice import Chooser
+from symtask.algorithms.laws.family import Family
 from symtask.algorithms.protocol import Findings, Front
 from symtask.fitting.estimate import Estimate
+from symtask.fitting.losses import Proportional, loss_for
 
 LEAST_DRAFTS, WORK_PER_DRAFT = 4, 15_000_000
 # Of all tasks together, after Ctrl-C.
@@ -44,6 +46,7 @@ def work_to_conclude(team: Team, spent: int) -> int:
 
 def conclude(team: Team, spent: int, hurried: bool) -> Findings:
     drafts = _drafts_per_task(team, spent)
+    unsearched = {task.source for task in team.tasks if task.active and not task.spent}
     if hurried:
         drafts = min(drafts, max(HURRIED_DRAFTS // len(team.datasets), LEAST_DRAFTS))
 
@@ -73,20 +76,37 @@ def conclude(team: Team, spent: int, hurried: bool) -> Findings:
         else:
             search = team.law_of[number]
             rivals = own(number)[0] if 0 < len(search.tasks) <= MOST_TASKS_WITH_RIVALS else None
-            outliers = tuple(search.family.outliers[team.laws[search].index(number)].tolist())
-            fronts.append(_around_law(followed[dataset.name], rivals, outliers))
+            fronts.append(
+                _around_law(followed[dataset.name], rivals, search.family, team.laws[search].index(number))
+            )
     if team.exchange.enabled:
         taken = list({name for each in team.datasets for name in each.inputs})
         fronts = name_shared_parts(fronts, apart, taken, team.max_size or math.inf)
     has_table = team.tasks and team.exchange.is_small
     transfer = team.library.help_by_dataset(len(team.datasets)) if has_table else None
-    return Findings(tuple(fronts), transfer, laws=tuple(laws))
+    return Findings(
+        tuple(fronts),
+        transfer,
+        laws=tuple(laws),
+        unsearched=tuple(team.datasets[number].name for number in apart if number in unsearched),
+    )
 
 
-def _around_law(estimate: Estimate, own: Front | None, outliers: tuple[int, ...]) -> Front:
+def _around_law(estimate: Estimate, own: Front | None, family: Family, task: int) -> Front:
     """The law's formula as the chosen one, after the task's own formulas that are shorter."""
     program = estimate.program
     shorter = [i for i, rival in enumerate(own.programs) if rival.size < program.size] if own else []
     programs = [own.programs[i] for i in shorter] if own else []
     estimates = [own.estimates[i] for i in shorter] if own else []
-    return Front((*programs, program), len(programs), estimates=(*estimates, estimate), outliers=outliers)
+    noise, dataset = estimate.noise, family.datasets[task]
+    loss = loss_for(family.loss, dataset.target, dataset.target - dataset.outputs(program)[0])
+    if family.loss == "auto" and noise.relative:
+        loss = Proportional(noise.additive / noise.relative)
+    return Front(
+        (*programs, program),
+        len(programs),
+        estimates=(*estimates, estimate),
+        outliers=tuple(family.outliers[task].tolist()),
+        loss=own.loss if own and shorter else loss,
+        is_given=family.form is not None,
+    )

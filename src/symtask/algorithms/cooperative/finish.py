@@ -14,7 +14,7 @@ from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
 from symtask.fitting.constraints import Inspector
 from symtask.fitting.description import structure_nats
 from symtask.fitting.problem import Fitted, Problem, free_slots
-from symtask.fitting.rounding import nats_if_snapped, nearly_plain, snap, within_reach
+from symtask.fitting.rounding import nats_if_snapped, nearly_plain, plain_nats, snap, within_reach
 
 # Refitting a borrowed part's constants must be announced, and a constant of unknown precision stated.
 REFIT_NATS, CONSTANT_NATS = 2.0, 4.0
@@ -57,7 +57,7 @@ class Finisher:
         # towards a short one, in a valley that no local test of its constants sees the end of.
         for guess in (fitted.expr, nearly_plain(fitted, 1e-4), nearly_plain(fitted, 2e-2)):
             simpler = problem.fit(self.tidy(guess))
-            fitted = simpler if simpler and simpler.nats < fitted.nats else fitted
+            fitted = simpler if simpler and plain_nats(simpler) < plain_nats(fitted) else fitted
         if fitted.error > 1e-12 * problem.count:
             return None
         fitted = snap(problem, fitted, self.tidy, rounds=12)
@@ -103,6 +103,11 @@ class Finisher:
         code = encode(self.features.in_user_names(fitted.expr), self.features.column_names)
         extra = structure_nats(code, len(fitted.names)) - structure_nats(fitted.code, len(fitted.names))
         return fitted.nats + extra + CONSTANT_NATS * max(len(free_slots(code)) - len(fitted.slots), 0)
+
+    def is_plainer(self, fitted: Fitted, other: Fitted) -> bool:
+        """Of two exact formulas, in which a familiar number costs next to nothing."""
+        ours, theirs = (self.nats_alone(each) - each.nats + plain_nats(each) for each in (fitted, other))
+        return ours < theirs
 
     def with_own_constants(self, fitted: Fitted) -> Fitted | None:
         """As `written_out`, but the structure that another task has paid for stays cheap."""

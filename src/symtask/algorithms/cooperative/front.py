@@ -2,23 +2,22 @@
 
 import math
 from collections.abc import Sequence
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from symtask.algorithms.cooperative.drafts import LEAST_GAIN
-from symtask.algorithms.cooperative.features import Features
+from symtask.algorithms.cooperative.estimates import estimates_of
 from symtask.algorithms.cooperative.finish import Finisher
 from symtask.algorithms.cooperative.judging import RISK_FACTOR, WILD_SHARE
 from symtask.algorithms.cooperative.shrinkage import shrunk_fits
 from symtask.algorithms.protocol import Front
 from symtask.errors import InputError
-from symtask.expressions.postfix import decode
+from symtask.expressions.operators import DIV
 from symtask.expressions.program import Program
-from symtask.expressions.tree import Symbol
-from symtask.fitting.estimate import Estimate, fresh_names, with_numbers
-from symtask.fitting.pooled import invert
+from symtask.expressions.tree import size
+from symtask.fitting.estimate import with_numbers
+from symtask.fitting.familiar import spelled
 from symtask.fitting.problem import Fitted, Problem
 from symtask.fitting.rounding import plain_nats, round_constants
 
@@ -84,18 +83,16 @@ def _lawful(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> lis
     return lawful
 
 
-def _estimate(features: Features, problem: Problem, fitted: Fitted, rounded: Fitted) -> Estimate:
-    names = tuple(islice(fresh_names(features.column_names), len(fitted.slots)))
-    form = features.in_user_names(
-        decode(fitted.code, list(map(Symbol, fitted.names)), list(map(Symbol, names)))
-    )
-    degrees = max(problem.count - len(names), 1.0)
-    covariance, noise = invert(fitted.curvature) * fitted.error / degrees, problem.noise(fitted, degrees)
-    return Estimate(form, names, fitted.values, np.zeros(len(names)), covariance, noise, rounded.values)
+def _program(finisher: Finisher, fitted: Fitted) -> Program:
+    """In the user's names, and with pi and thirds written as such where the user's rules allow."""
+    plain = with_numbers(finisher.features.in_user_names(fitted.expr), {})
+    written = spelled(plain)
+    is_allowed = size(written) <= finisher.max_size and DIV in finisher.operators
+    return Program((written if is_allowed else plain,))
 
 
 def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> Finished:
-    features, problem = finisher.features, finisher.objective.tidy_problem
+    problem = finisher.objective.tidy_problem
     fits, chosen = _pareto(finisher, problem, candidates)
     objective = finisher.objective.without_gross_errors(fits[chosen], every_row=True)
     if objective.whole_problem is not problem:
@@ -109,14 +106,13 @@ def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> Finished:
     if finisher.inspector:
         fits, chosen = _pareto(finisher, problem, _lawful(finisher, problem, candidates))
     rounded = fits if finisher.inspector else [_rounded(problem, fitted) for fitted in fits]
-    pairs = () if problem.classifies else zip(fits, rounded, strict=True)
     front = Front(
-        tuple(Program((with_numbers(features.in_user_names(fitted.expr), {}),)) for fitted in rounded),
+        tuple(_program(finisher, fitted) for fitted in rounded),
         chosen,
-        estimates=tuple(_estimate(features, problem, *pair) for pair in pairs),
+        estimates=() if problem.classifies else estimates_of(objective, problem, fits, rounded, chosen),
         outliers=tuple(objective.outliers.tolist()),
-    )
-    front = front.with_chosen(front.programs[chosen])  # rounding can cancel an offset
+        loss=None if problem.classifies else problem.loss,
+    ).in_order()
     nats = finisher.nats_alone(fits[chosen]) + problem.count * math.log(problem.scale)
     constant = objective.constant
     return Finished(

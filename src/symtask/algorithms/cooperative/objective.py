@@ -12,7 +12,8 @@ import numpy as np
 
 from symtask.algorithms.cooperative.features import Features, features_of
 from symtask.arrays import Floats, Integers
-from symtask.expressions.tree import Expr, Number
+from symtask.expressions.operators import ADD
+from symtask.expressions.tree import Expr, Number, call
 from symtask.fitting.losses import Logistic, Loss, Proportional, loss_for
 from symtask.fitting.outliers import gross_errors
 from symtask.fitting.problem import Fitted, Problem
@@ -37,31 +38,32 @@ class Working(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Objective:
     features: Features
+    dataset: Dataset
+    relatives: Sequence[Dataset]  # other groups, whose rows may bear out its own
     target: Floats
-    weights: Floats
-    count: float  # of observations
     option: str  # the user's `loss`
     loss: Loss | None
     outliers: Integers = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
-    def of(cls, dataset: Dataset, option: str, label: int | None = None) -> Objective:
+    def of(cls, dataset: Dataset, relatives: Sequence[Dataset], option: str, label: int | None) -> Objective:
         """With a `label`, the objective is to tell that class from the others."""
-        y, count = dataset.target, dataset.observations
+        y, count, features = dataset.target, dataset.observations, features_of(dataset)
         if label is None:
-            return cls(
-                features_of(dataset),
-                y,
-                dataset.importance,
-                count,
-                option,
-                loss_for(option, y, y - np.median(y)),
-            )
+            return cls(features, dataset, relatives, y, option, loss_for(option, y, y - np.median(y)))
         # Half a row of doubt for each side keeps the constants finite when the classes separate.
         is_label = y == label
         share = float(np.average(is_label, weights=dataset.importance))
         chances = np.where(is_label, 1 - 0.5 / (share * count + 1), 0.5 / ((1 - share) * count + 1))
-        return cls(features_of(dataset), chances, dataset.importance, count, "logistic", Logistic())
+        return cls(features, dataset, relatives, chances, "logistic", Logistic())
+
+    @property
+    def count(self) -> float:
+        return self.dataset.observations
+
+    @cached_property
+    def weights(self) -> Floats:
+        return self.dataset.importance
 
     @property
     def classifies(self) -> bool:
@@ -125,7 +127,8 @@ class Objective:
         rows = self.features.order if problem is self.tidy_problem else np.arange(len(self.target))
         f = problem.predictions(pilot.code)
         weights = self.weights[rows] * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
-        found = gross_errors(self.target[rows], f, 1 / np.sqrt(weights + 1e-300))
+        dataset = self.dataset.subset(rows) if problem is self.tidy_problem else self.dataset
+        [found] = gross_errors([dataset], f, 1 / np.sqrt(weights + 1e-300), self.relatives)
         if len(found):  # a row on the wrong side of a step shows that the step is misplaced
             jumps = problem.jumps_beside(pilot, found)
             ratios = np.abs(self.target[rows[found]] - f[found]) / jumps
@@ -165,25 +168,40 @@ class Objective:
         sizes = np.abs(problem.target[problem.target != 0])
         if self.option != "auto" or len(sizes) < 8 or np.quantile(sizes, 0.95) < 4 * np.quantile(sizes, 0.1):
             return self
-        formulas = [pilot.expr, *rivals()]
-        additive = self if self.loss is None else replace(self, loss=None)
-        losses = [
-            Proportional(knee) for knee in np.unique(0.3 * np.quantile(sizes, [0.0, 0.15, 0.6])).tolist()
-        ]
+        # The rows at an anchor are met exactly, which says nothing of the noise.
+        measured = self._with_outliers(np.union1d(self.outliers, np.flatnonzero(~self.dataset.measured)))
+        knees = np.unique(0.3 * np.quantile(sizes, [0.0, 0.15, 0.6])).tolist()
+        return self._with_loss(measured._likeliest_noise(pilot, rivals(), list(map(Proportional, knees))))
+
+    def _with_loss(self, loss: Loss | None) -> Objective:
+        return self if loss == self.loss else replace(self, loss=loss)
+
+    def _likeliest_noise(self, pilot: Fitted, rivals: Sequence[Expr], losses: Sequence[Loss]) -> Loss | None:
+        """One of the losses for relative noise, from the smallest knee up, or None for additive noise."""
+        problem, additive = self.tidy_problem, self._with_loss(None)
+        if problem.neglects_small_values(pilot):
+            return losses[0]
+        # An offset that only the smallest values show is lost on a formula that was fitted to the large ones.
+        y, f = problem.target, problem.predictions(pilot.code)
+        offset = np.average(y - f, weights=problem.weights * losses[0].working(y, y, 1.0)[1] + 1e-300)
+        formulas = [pilot.expr, call(ADD, pilot.expr, Number(float(offset))), *rivals]
         # Refitting is slow, so the formulas first show as they are whether relative noise has a chance.
         errors = np.array([problem.errors_under([None, *losses], formula) for formula in formulas])
         if 0.5 * np.log(errors[:, 0].min() / errors[:, 1:].min()) < WORTHWHILE_GAIN / 3:
-            return additive
-        row, column = np.unravel_index(np.argmin(errors[:, 1:]), (len(formulas), len(losses)))
-        relative = self if self.loss == losses[column] else replace(self, loss=losses[column])
-        formulas = list(dict.fromkeys([formulas[0], formulas[row]]))
-        plain, fitted = additive.best_of(formulas), relative.best_of(formulas)
-        gain = (plain.nats - fitted.nats - 3) / problem.count
-        squares = additive.tidy_problem.fit_code(fitted.code.copy(), fitted.slots, 0)
-        costs_little = squares is not None and squares.error < plain.error * (
-            1.1 + 6 * len(plain.slots) / problem.count
+            return None
+        row, column = divmod(int(np.argmin(errors[:, 1:])), len(losses))
+        relative, formulas = (
+            self._with_loss(losses[column]),
+            list(dict.fromkeys([formulas[0], formulas[row]])),
         )
-        return relative if gain > DECISIVE_GAIN or (gain > WORTHWHILE_GAIN and costs_little) else additive
+        plain, fitted = additive.best_of(formulas), relative.best_of(formulas)
+        units = math.log(additive.tidy_problem.scale / relative.tidy_problem.scale)
+        gain = (plain.nats - fitted.nats - 3) / problem.count + units
+        squares = additive.tidy_problem.fit_code(fitted.code.copy(), fitted.slots, 0)
+        most = plain.error * (1.1 + 6 * len(plain.slots) / problem.count)
+        is_worthwhile = gain > WORTHWHILE_GAIN and squares is not None and squares.error < most
+        is_needed = gain > DECISIVE_GAIN or additive.tidy_problem.neglects_small_values(plain)
+        return relative.loss if is_needed or is_worthwhile else None
 
     def best_of(self, formulas: Sequence[Expr]) -> Fitted:
         fits = (self.tidy_problem.fit(formula, tries=6) for formula in formulas)

@@ -30,4 +30,4 @@ class Rules:
         return cls(operators, printable, settings.macros, size, settings.constraints, settings.guesses)
 
     def inspector(self, datasets: Sequence[Dataset]) -> Inspector | None:
-        return Inspector(self.constraints, datasets) if self.constraints else None
+        return Inspector.over(self.constraints, datasets) if self.constraints else None

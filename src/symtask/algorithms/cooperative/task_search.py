@@ -205,7 +205,7 @@ class TaskSearch:
         if (
             fitted
             and self.finisher.as_constrained(fitted) is fitted
-            and (not self.exact or self.finisher.nats_alone(fitted) < self.finisher.nats_alone(self.exact))
+            and (not self.exact or self.finisher.is_plainer(fitted, self.exact))
         ):
             self.exact = fitted
             self.deadline = self.spent + SHORTENING_WORK * (

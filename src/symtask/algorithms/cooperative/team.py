@@ -1,7 +1,6 @@
 """Who searches what: a term search for each task or class, and a law search for each family."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from symtask.algorithms.cooperative.transfer import Exchange
 from symtask.algorithms.laws.family import Family
 from symtask.algorithms.laws.search import LawSearch
 from symtask.algorithms.protocol import Settings
+from symtask.fitting.outliers import relatives_in
 from symtask.tasks.dataset import Dataset
 
 
@@ -34,12 +34,15 @@ def _labels(classes: int) -> Sequence[int | None]:
 class Team:
     def __init__(self, datasets: Sequence[Dataset], settings: Settings) -> None:
         self.datasets, self.max_size, rules = datasets, settings.max_size, Rules.of(settings)
-        # The rows at an anchor must not pass for gross errors.
-        if settings.constraints and settings.constraints.anchors and settings.loss == "auto":
-            settings = replace(settings, loss="squared")
+        relatives = relatives_in(datasets)
         # A task of several classes has a search for each, so searches and datasets are numbered apart.
         self.tasks = [
-            TaskSearch(source, Objective.of(dataset, settings.loss, label), rules, rules.inspector([dataset]))
+            TaskSearch(
+                source,
+                Objective.of(dataset, relatives[source], settings.loss, label),
+                rules,
+                rules.inspector([dataset]),
+            )
             for source, dataset in enumerate(() if settings.form else datasets)
             for label in _labels(len(dataset.classes))
         ]

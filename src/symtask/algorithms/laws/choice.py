@@ -206,7 +206,7 @@ class Chooser:
         return laws
 
     def best_laws(self) -> list[SharedLaw]:
-        search, operators = self.search, self.search.operators
+        search = self.search
         if self.may_leave and not search.is_wanted and search.share == search.least_share:
             return []
         candidates = self.ranked(search.root)
@@ -220,5 +220,5 @@ class Chooser:
         # Publishing carries a fit on, so the comparison comes first.
         population = self.for_new_groups(candidates, chosen)
         chosen.sort(key=lambda law: -len(law.members))
-        laws = [publish(law, law.members, operators) for law in chosen]
-        return laws + ([publish(population, (), operators)] if population else [])
+        laws = [publish(law, law.members, search.rules) for law in chosen]
+        return laws + ([publish(population, (), search.rules)] if population else [])

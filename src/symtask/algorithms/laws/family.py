@@ -76,6 +76,9 @@ class Family:
             weights * (count / weights.sum()),
         )
 
+    def kept(self, task: int) -> Dataset:
+        return self.datasets[task].without(self.outliers[task])
+
     def set_aside(self, outliers: list[Integers]) -> None:
         self.outliers = outliers
         self.parts = [self.part(task) for task in range(len(self.datasets))]

@@ -7,14 +7,18 @@ from itertools import pairwise
 import numpy as np
 
 from symtask.algorithms.laws.family import Family
-from symtask.arrays import Integers
-from symtask.fitting.losses import loss_for
+from symtask.arrays import Floats, Integers
+from symtask.fitting.calibration import NOISE_PRIOR_ROWS
+from symtask.fitting.losses import Loss, Pointwise, loss_for
 from symtask.fitting.outliers import gross_errors
 from symtask.fitting.pooled import Part, Pool, PooledFit
+from symtask.fitting.uncertainty import as_least_squares
 
 # Additive noise is the safer guess, since it neglects no large value. So noise that is relative down to
 # each knee must gain some nats, and so many more a row.
 RELATIVE_NATS, KNEES = 3.0, {1.0: 0.05, 0.3: 0.3, 0.1: 0.5, 0.02: 0.7}
+KNEES |= dict.fromkeys((10.0**-power for power in range(3, 60, 2)), 1.0)
+LOSS_ROUNDS = 20
 
 
 def _refit(fitted: PooledFit, pool: Pool, family: Family) -> PooledFit:
@@ -30,25 +34,25 @@ def shape_nats(pool: Pool) -> float:
     )
 
 
-def gross_rows(family: Family, fitted: PooledFit) -> list[Integers]:
-    """Each task's gross errors under a law that was fitted to all the family's tasks."""
-    datasets, parts = family.datasets, []
-    for dataset in datasets:
-        parts.append(Part(family.features.of(dataset.columns), dataset.target, dataset.weights))
-    whole = Pool(parts)
-    f = PooledFit.start(
-        whole, fitted.code, fitted.values, fitted.own, family.bounds(fitted.count), fitted.mixture.choices
-    ).predictions()
+def _gross_under(family: Family, fitted: PooledFit) -> tuple[list[Integers], Floats]:
+    """Each task's gross errors under a law of all the tasks, and every row's miss over its expected size."""
+    datasets = family.datasets
+    whole = Pool([Part(family.features.of(each.columns), each.target, each.importance) for each in datasets])
+    bounds, choices = family.bounds(fitted.count), fitted.mixture.choices
+    f = PooledFit.start(whole, fitted.code, fitted.values, fitted.own, bounds, choices).predictions()
     # Tasks may differ in size and in noise, but one bad row must not pass for a noisy task.
-    misses = np.split(np.abs(whole.joined.target - f), whole.starts[1:-1])
-    typical = np.array([np.median(each) for each in misses])
+    misses = np.abs(whole.joined.target - f) * np.sqrt(whole.joined.weights)
+    typical = np.array([np.median(each) for each in np.split(misses, whole.starts[1:-1])])
     scales = np.repeat(np.maximum(typical, np.median(typical)) + 1e-300, np.diff(whole.starts))
-    rows = gross_errors(whole.joined.target, f, scales)
-    own = [rows[(start <= rows) & (rows < end)] - start for start, end in pairwise(whole.starts)]
-    return [
-        each if 3 * len(each) < dataset.rows else each[:0]
-        for each, dataset in zip(own, datasets, strict=True)
+    found = gross_errors(datasets, f, scales / np.sqrt(whole.joined.weights))
+    few = [
+        rows if 3 * len(rows) < each.rows else rows[:0] for rows, each in zip(found, datasets, strict=True)
     ]
+    return few, misses / scales
+
+
+def gross_rows(family: Family, fitted: PooledFit) -> list[Integers]:
+    return _gross_under(family, fitted)[0]
 
 
 def under_loss(fitted: PooledFit, family: Family, rounds: int) -> PooledFit:
@@ -60,13 +64,38 @@ def under_loss(fitted: PooledFit, family: Family, rounds: int) -> PooledFit:
     return fitted
 
 
+def finished_under_loss(fitted: PooledFit, family: Family) -> tuple[PooledFit, Loss | None]:
+    """At the loss's optimum, and on rows for which least squares tells how well the constants are known."""
+    if family.loss in ("auto", "squared"):
+        return fitted, None
+    fitted = under_loss(fitted, family, LOSS_ROUNDS)
+    pool, f = fitted.pool, fitted.predictions()
+    if not isinstance(pool.loss, Pointwise) or pool.loss.power:
+        return fitted, pool.loss
+    (_, y, weights), rows, tallies = pool.joined, np.diff(pool.starts), fitted.mixture.tallies
+    misses = np.abs(y - f) * np.sqrt(weights)
+    levels = np.repeat(
+        (pool.by_task(misses) + NOISE_PRIOR_ROWS * misses.mean()) / (rows + NOISE_PRIOR_ROWS), rows
+    )
+    met = int(tallies["used"].sum()) + sum(int(np.sum(~each.measured)) for each in family.datasets)
+    target, weights = as_least_squares(pool.loss, y, f, weights, levels / np.sqrt(weights), met)
+    weights = weights * np.repeat(tallies["count"] / pool.by_task(weights), rows)
+    parts = [
+        Part(part.columns, target[start:end], weights[start:end])
+        for part, (start, end) in zip(pool.parts, pairwise(pool.starts), strict=True)
+    ]
+    return _refit(fitted, Pool(parts), family), pool.loss
+
+
 def best_noise_shape(fitted: PooledFit, family: Family) -> PooledFit:
     """The law refitted under the shape of noise that describes its residuals best."""
     if family.loss != "auto":
         return fitted if family.loss == "squared" else under_loss(fitted, family, 1)
     best = fitted if fitted.pool.pilot is None else _refit(fitted, Pool(fitted.pool.parts), family)
-    last = fitted
-    for knee in KNEES:
+    last, pool = fitted, fitted.pool
+    sizes = np.abs(pool.joined.target) / np.repeat(pool.sizes, np.diff(pool.starts))
+    # A knee far below every value would gain only on rows that are exactly 0.
+    for knee in list(KNEES)[: max(4, 2 + sum(knee > sizes[sizes > 0].min(initial=1) for knee in KNEES))]:
         before = last.nats if last is not fitted else math.inf
         last = _refit(last, replace(fitted.pool, knee=knee, pilot=last.predictions()), family)
         if not last.nats < before:

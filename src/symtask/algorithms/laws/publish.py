@@ -5,20 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.laws.candidate import Candidate, placeholder
-from symtask.algorithms.laws.noise_shape import under_loss
+from symtask.algorithms.laws.differences import with_real_differences
+from symtask.algorithms.laws.noise_shape import finished_under_loss
 from symtask.algorithms.laws.trends import choose_designs, follow_trends
-from symtask.arrays import Flags, Floats
+from symtask.arrays import Floats
 from symtask.expressions.operators import NEG
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Symbol, call, substitute, symbols
-from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, to_natural, with_numbers
-from symtask.fitting.pooled import invert
-from symtask.fitting.rounding import round_each
+from symtask.fitting.determination import errors_without_prior, undetermined, unidentified
+from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, with_numbers
+from symtask.fitting.mixed import UNDECIDED
+from symtask.fitting.places import round_each
+from symtask.fitting.pooled import PooledFit
+from symtask.fitting.uncertainty import noise_correction, noise_for
 
-# A constant is not identified if the others can stand in for all but this share of what it does.
-LEAST_OWN_EFFECT = 1e-13
-LOSS_ROUNDS = 20
+# A last step that moves a constant by this factor, and gains less than this many nats, is it running away.
+RUNAWAY_FACTOR, RUNAWAY_NATS = 3.0, 0.05
 
 
 def _readable(candidate: Candidate, operators: Sequence[int]) -> tuple[Expr, dict[int, str], Floats]:
@@ -45,39 +49,29 @@ def _typical_precision(precisions: Floats) -> float:
     return max(1 / float(np.mean(1 / precisions)), float(np.median(precisions)) / 4)
 
 
-def _unidentified(informations: Floats, own: Flags, values: Floats) -> Flags:
-    """Constants for which others can stand in: by a shift in all tasks, by a factor, or within each task."""
-
-    def is_hidden(information: Floats) -> Flags:
-        effects = np.diagonal(information, axis1=-2, axis2=-1)
-        return (np.diagonal(invert(information), axis1=-2, axis2=-1) * effects > 1 / LEAST_OWN_EFFECT) | (
-            effects == 0
-        )
-
-    factors = np.where(own, values, 1.0)
-    hidden = is_hidden(informations.sum(axis=0)) | is_hidden(
-        np.sum(informations * factors[:, None] * factors[..., None], axis=0)
-    )
-    hidden[own] |= is_hidden(informations[np.ix_(np.ones(len(values), bool), own, own)]).all(axis=0)
-    return hidden
+def _polish(fitted: PooledFit, tolerance: float) -> None:
+    start, natural, before = fitted.fit.values.copy(), fitted.values, fitted.solve(0)
+    gain = (before - fitted.solve(200, tolerance)) / 2
+    if gain < RUNAWAY_NATS and np.any(np.abs(fitted.values) > RUNAWAY_FACTOR * np.abs(natural) + 1):
+        fitted.fit.values[:] = start
+    fitted.settle(0, decide=False)
 
 
 @np.errstate(all="ignore")
-def publish(candidate: Candidate, chosen_by: Sequence[int], operators: Sequence[int]) -> SharedLaw:
+def publish(candidate: Candidate, chosen_by: Sequence[int], rules: Rules) -> SharedLaw:
     """The candidate's fit is carried on in place. `chosen_by` are the tasks whose formula the law is."""
-    family, fitted, tasks = candidate.family, candidate.fitted, len(candidate.members)
-    if family.loss not in ("auto", "squared"):
-        fitted = under_loss(fitted, family, LOSS_ROUNDS)
-        candidate = replace(candidate, fitted=fitted)
+    family, tasks, operators = candidate.family, len(candidate.members), sorted(rules.printable)
+    fitted, loss = finished_under_loss(candidate.fitted, family)
+    fitted = with_real_differences(fitted, family)
+    candidate = replace(candidate, fitted=fitted)
     designs = choose_designs(fitted, family, candidate.members) if tasks > 3 else {}
     trends = follow_trends(fitted, designs)
-    fitted.solve(200, 1e-15 if family.form else 1e-7)
-    fitted.settle(0, decide=False)
+    _polish(fitted, 1e-15 if family.form else 1e-7)
     form, names, flips = _readable(candidate, operators)
     order, fit, own, tallies = list(names), fitted.fit, fitted.own, fitted.mixture.tallies
     signs, informations = fit.roles["sign"], fitted.informations()
     shared, covariances, given = fitted.covariances()
-    follow = fitted.following()[1]
+    follow, own_errors = fitted.following()[1], errors_without_prior(fitted, shared, given)
     for j, trend in trends.items():
         covariances += trend.variances[:, None, None] * follow[:, :, j, None] * follow[:, None, :, j]
         shared[j, j] += trend.variances.mean()
@@ -86,27 +80,42 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], operators: Sequence[
     def arranged(covariance: Floats) -> Floats:
         return np.asarray((covariance * mirror * mirror[:, None])[np.ix_(order, order)])
 
-    total = informations.sum(axis=0)
-    rounded = round_each(
-        fit.values, signs, np.where(own, np.diagonal(informations, axis1=1, axis2=2), np.diag(total))
-    )
-    spare = np.maximum(tallies["count"] - tallies["used"], 0.0)
+    datasets = [family.kept(task) for task in candidate.members]
+    measured = np.array([dataset.measured.mean() for dataset in datasets])
+    # The rows at an anchor are met exactly, and would make the noise look smaller.
+    spare = np.maximum(tallies["count"] * measured - tallies["used"], 0.0)
+    inflation = 1 + tallies["count"] @ (1 - measured) / max(spare.sum(), 1.0)
+    shared, covariances = shared * inflation, covariances * inflation
     pooled = np.ptp(np.log(fit.precisions)) < 1e-3
     degrees = np.maximum(np.full(tasks, spare.sum()) if pooled else np.minimum(spare + 4, spare.sum()), 1.0)
 
-    def estimate(row: int, covariance: Floats, task: int | None, between: float | None = None) -> Estimate:
+    values, diagonals = fitted.values, np.diagonal(informations, axis1=1, axis2=2)
+    units = np.where(signs == 0, 1.0, np.abs(values))
+    effects = np.where(own, np.vstack([diagonals, diagonals.max(axis=0)]), diagonals.sum(axis=0))
+    variances = np.where(own, np.diagonal([*covariances, shared], axis1=1, axis2=2), np.diag(shared))
+    rounded = round_each(values, np.sqrt(variances) * units, units / np.sqrt(effects))
+
+    def estimate(row: int, covariance: Floats, between: float | None = None) -> Estimate:
+        task = row if row < tasks else None
         precision = _typical_precision(fit.precisions) if task is None else fit.precisions[task]
         noise = fitted.pool.noise(task, precision, float(degrees.max() if task is None else degrees[task]))
-        values = (to_natural(fit.values[row], signs) * flips)[order]
+        if fitted.pool.loss:
+            noise = noise_for(loss, fitted.pool.scale / np.sqrt(precision), family.target, noise.degrees)
         rest = (signs * flips)[order], arranged(covariance), noise, (rounded[row] * flips)[order]
-        return Estimate(form, tuple(names.values()), values, *rest, between)
+        return Estimate(form, tuple(names.values()), (values[row] * flips)[order], *rest, between)
 
+    estimates = [estimate(row, covariances[row]) for row in range(tasks)]
+    correction = noise_correction(estimates, datasets, loss, tallies["used"].sum() / tallies["count"].sum())
+    hidden = unidentified(fitted)
+    estimates = [
+        replace(correction.applied(each), undetermined=undetermined(each, errors[order], dataset))
+        for each, errors, dataset in zip(estimates, own_errors, datasets, strict=True)
+    ]
     drifts = (fit.values[:-1] - fit.offsets - fit.values[-1]) * own
     used = max((design.matrix.shape[1] for design in designs.values()), default=1)
     between = (drifts.T @ drifts + given.sum(axis=0)) / max(tasks - used, 1)
-    unclear = _unidentified(informations, own, np.where(signs == 0, fit.values[:-1], 1.0))
     return SharedLaw(
-        typical=estimate(tasks, shared + between, None, float(max(tasks - used, 1))),
+        typical=correction.applied(estimate(tasks, shared + between, float(max(tasks - used, 1)))),
         per_task=tuple(own[order].tolist()),
         bounds=family.bounds(fitted.count)[order],
         spreads=np.sqrt(np.diag(between))[order],
@@ -116,11 +125,12 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], operators: Sequence[
             for j, each in trends.items()
             if j in names and symbols(each.formula)
         },
-        estimates={
-            family.datasets[task].name: estimate(row, covariances[row], row)
-            for row, task in enumerate(candidate.members)
-        },
+        estimates={dataset.name: each for dataset, each in zip(datasets, estimates, strict=True)},
         members=tuple(family.datasets[task].name for task in chosen_by),
-        unidentified=tuple(name for j, name in names.items() if unclear[j]),
+        unidentified=tuple(name for j, name in names.items() if hidden[j]),
         family=family.datasets[0].family,
+        made_common=tuple(
+            names[j] for j in order if tasks > 1 and not own[j] and fitted.mixture.choices[j] == UNDECIDED
+        ),
+        inspector=rules.inspector(family.datasets),
     )

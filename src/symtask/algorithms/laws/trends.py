@@ -13,8 +13,8 @@ from symtask.expressions.operators import ADD, DIV, EXP, LOG, MUL, NEG, POW, SQU
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Number, Symbol, call, substitute
 from symtask.fitting.estimate import with_numbers
+from symtask.fitting.places import shortest_within
 from symtask.fitting.pooled import PooledFit, invert
-from symtask.fitting.rounding import shortest_within
 
 # What a trend must gain when each task is predicted from the others, and more for each further degree.
 TREND_NATS, LABEL_NATS, DEGREE_NATS, DEGREE_NATS_PER_TASK = 3.5, 5.5, 2.5, 0.3

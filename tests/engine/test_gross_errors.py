@@ -1,0 +1,120 @@
+"""A row is set aside only if nothing bears it out."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from symtask import SymtaskWarning, Task, load, search
+from symtask.fitting.outliers import gross_errors
+from symtask.tasks.dataset import Dataset
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning"),
+    pytest.mark.filterwarnings("error::RuntimeWarning"),
+]
+
+
+def noise(rows, seed=0):
+    return np.random.default_rng(seed).normal(0, 0.1, rows)
+
+
+def dataset(columns, misses):
+    columns = np.atleast_2d(columns).astype(float)
+    names = tuple(f"x{j}" for j in range(len(columns)))
+    return Dataset("y", names, columns, misses + noise(len(misses)), np.ones(len(misses)))
+
+
+def set_aside(*datasets, relatives=()):
+    rows = sum(each.rows for each in datasets)
+    return [each.tolist() for each in gross_errors(datasets, np.zeros(rows), np.ones(rows), relatives)]
+
+
+def spikes(rows, *places):
+    return 20.0 * np.isin(np.arange(rows), places)
+
+
+def test_scattered_typos_go_even_if_two_fall_side_by_side():
+    places = [3, 40, 41, 77, 90, 120, 150, 181]
+    assert set_aside(dataset(np.arange(200), spikes(200, *places))) == [places]
+
+
+def test_a_neighbour_or_a_shoulder_bears_a_row_out():
+    assert set_aside(dataset(np.arange(60), spikes(60, 30))) == [[30]]
+    assert set_aside(dataset(np.arange(60), spikes(60, 30, 31))) == [[]]
+    assert set_aside(dataset(np.arange(60), spikes(60, 30) + spikes(60, 29, 31) / 7)) == [[]]
+
+
+def test_replicates_bear_a_row_out_or_speak_against_it():
+    design = np.repeat(np.random.default_rng(0).random((6, 12)), 2, axis=1)
+    assert set_aside(dataset(design, spikes(24, 6, 7))) == [[]]
+    assert set_aside(dataset(design, spikes(24, 6))) == [[6]]
+
+
+def test_a_regime_of_one_input_among_many_stays_and_a_typo_beside_it_goes():
+    columns = np.random.default_rng(0).random((8, 300))
+    assert set_aside(dataset(columns, spikes(300, 5) - 15.0 * (columns[3] > 0.98))) == [[5]]
+
+
+def test_a_bump_in_two_inputs_stays():
+    columns = np.random.default_rng(0).random((2, 900))
+    assert set_aside(dataset(columns, 20.0 * (np.hypot(*(columns - 0.5)) < 0.05))) == [[]]
+
+
+@pytest.mark.parametrize("places", [[17], [17, 80]])
+def test_the_rows_of_a_rare_label_stay(places):
+    columns = np.vstack([np.random.default_rng(0).random((30, 100)), spikes(100, *places) > 0])
+    assert set_aside(dataset(columns, spikes(100, *places))) == [[]]
+
+
+def test_the_same_place_in_another_group_bears_a_row_out():
+    peaked, flat = (dataset(np.arange(40), spikes(40, *places)) for places in ([25], []))
+    assert set_aside(peaked, flat, peaked) == [[], [], []]
+    assert set_aside(peaked, flat, flat) == [[25], [], []]
+    assert set_aside(peaked, relatives=[peaked, flat]) == [[]]
+    assert set_aside(peaked, relatives=[flat, flat]) == [[25]]
+
+
+def test_a_rare_label_is_fitted():
+    X = pd.DataFrame(
+        {"x": np.linspace(0, 10, 200), "kind": np.where(np.arange(200) % 35 == 9, "rare", "usual")}
+    )
+    truth = 1 + X.x + (X.kind == "rare") * (8 + 2 * X.x)
+    model = search(Task("y", X, truth + noise(200)), effort=0.15)["y"]
+    assert model.outliers == () and np.abs(model.predict(X) - truth).max() < 0.3
+
+
+@pytest.mark.parametrize("share", ["auto", "none"])
+def test_a_peak_in_every_group_stays(share):
+    X = pd.DataFrame({"x": np.tile(np.arange(30.0), 3), "g": np.repeat([1, 2, 3], 30)})
+    y = X.g * (3 + 0.1 * X.x + 25 * (X.x == 12)) + noise(90)
+    result = search(Task("y", X, y, group="g"), effort=0.06, share=share)
+    assert [model.outliers for model in result.values()] == [(), (), ()]
+
+
+def test_supported_rows_that_are_missed_are_named(tmp_path):
+    x = np.repeat(np.arange(40.0), 3)
+    with pytest.warns(SymtaskWarning, match="misses data rows 61, 62, 63 by far"):
+        result = search(Task("y", {"x": x}, 2 * x + 30 * (x == 20) + noise(120)), form="a*x + b")
+    result.save(tmp_path / "model.json")
+    assert result["y"].outliers == () and load(tmp_path / "model.json")["y"].missed == (61, 62, 63)
+
+
+def test_a_row_that_alone_decides_a_constant_is_no_typo():
+    x = np.append(np.linspace(0, 3, 19), 9.0)
+    result = search(Task("y", {"x": x}, 1 + 0.002 * np.exp(x) + noise(20)), form="a + b*exp(x)")
+    assert result["y"].outliers == () and result.laws[0].constants["b"].item() == pytest.approx(0.002, 0.02)
+
+
+def test_a_typo_is_caught_beside_an_anchor():
+    x = np.linspace(1, 9, 60)
+    y = 2 * x + noise(60) + spikes(60, 7) * 5
+    assert search(Task("y", {"x": x}, y), effort=0.05, constraints="prediction(x=0) == 0")["y"].outliers == (
+        8,
+    )
+
+
+def test_a_form_that_misses_a_pattern_says_so():
+    x = np.linspace(0, 10, 80)
+    task = Task("y", {"x": x}, x + np.sin(x) + noise(80))
+    assert "poorly" in str(search(task, form="a*x + b"))
+    assert "poorly" not in str(search(task, form="a*x + b*sin(x)"))
