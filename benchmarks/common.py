@@ -5,6 +5,7 @@ import platform
 from pathlib import Path
 
 import numpy as np
+from scipy.special import erf
 
 from symtask import Task, search
 
@@ -12,7 +13,7 @@ from symtask import Task, search
 def numpy_value(text, values):
     """Evaluate trusted formula text with NumPy alone."""
     with np.errstate(all="ignore"):
-        return eval(text, {**vars(np), "Abs": np.abs, "__builtins__": {}}, dict(values))
+        return eval(text, {**vars(np), "Abs": np.abs, "erf": erf, "__builtins__": {}}, dict(values))
 
 
 def text_size(text):

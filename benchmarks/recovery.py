@@ -52,7 +52,7 @@ def recovers(text, truth, X):
     except (ArithmeticError, NameError, SyntaxError):  # such as 1/0.0, or SymPy's nan
         return False
     with np.errstate(all="ignore"):
-        for spelling in (truth.subs(sympy.pi, np.pi), sympy.nfloat(truth)):
+        for spelling in (truth, truth.subs(sympy.pi, np.pi), sympy.nfloat(truth)):
             expected = numpy_value(_rounded(str(spelling)), inputs)
             ratio = found / expected
             if _is_constant(found - expected, np.std(expected)) or (
@@ -78,12 +78,12 @@ def main():
         "--noise", nargs="+", type=float, default=[0.0, 0.01, 0.1], help="over the target's RMS"
     )
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
-    parser.add_argument("--seconds", type=float, default=10.0)
+    parser.add_argument("--seconds", type=float, default=10.0, help="0 gives symtask its default budget")
     parser.add_argument("--every", type=int, default=1, help="take only every so many problems")
     parser.add_argument("--misses", action="store_true", help="print the formulas that are not the truth")
     options = parser.parse_args()
     keys = [
-        (options.data, suite, number, noise, tool, options.seconds, seed)
+        (options.data, suite, number, noise, tool, options.seconds or None, seed)
         for tool in options.tools
         for suite in options.suites
         for noise in options.noise
