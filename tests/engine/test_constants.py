@@ -122,7 +122,8 @@ def test_constraints_hold_for_calibrated_groups_and_along_a_trend(tmp_path):
     falling, steep, between = (result.predict({"g": [g, g], "x": [0, 4]})["y"] for g in (1, 90, 40))
     assert 0 <= falling[1] - falling[0] < 0.1 and 29.5 < steep[1] <= 30
     assert between[1] == pytest.approx(19, abs=0.3)
-    first, last = result.calibrate(lines({5: -0.4}, x)).predict({"x": [0, 4]})
-    assert 0 <= last - first < 0.1
+    steeper = lines({66: 6.6}, x)
+    free = search(lines(slopes, x), form="a + b*x").calibrate(steeper).predict({"x": [4]})
+    assert 29.9 < result.calibrate(steeper).predict({"x": [4]}) <= 30 < free
     with pytest.raises(InputError, match="meet the constraints on its rows"):
         result.calibrate(lines({20: 1.5}, np.linspace(0, 400, 9)))
