@@ -9,7 +9,9 @@ from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 
+from symtask.algorithms.cooperative.objective import WIDE
 from symtask.algorithms.cooperative.parts import has_odd_number, pieces_of
+from symtask.algorithms.cooperative.periodogram import periodogram
 from symtask.arrays import Floats
 from symtask.expressions.operators import (
     ABS,
@@ -29,7 +31,7 @@ from symtask.expressions.operators import (
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, postorder, size, symbols
 
 MOST_MOTIFS, LARGEST_MOTIF = 3, 12
-WAVE_ROWS, LEAST_CYCLES, ROWS_PER_CYCLE = 256, 2, 3
+LEAST_CYCLES, MOST_CYCLES, ROWS_PER_CYCLE = 2, 2048, 3
 # Unlike 1, it is fitted.
 ABOUT_ONE = 1.001
 RATES = {EXP: (ABOUT_ONE, -ABOUT_ONE)} | dict.fromkeys((SIN, COS, TAN), (0.5, ABOUT_ONE, 2.0))
@@ -67,20 +69,15 @@ def factors_of(motif: Expr, operators: Collection[int]) -> Iterator[Expr]:
 
 def wave_of(argument: Expr, line: Floats, target: Floats, operators: Collection[int]) -> Expr | None:
     """The periodogram's peak, if it stands out. A random rate seldom falls close enough to many cycles."""
-    line, target = line[:WAVE_ROWS], target[:WAVE_ROWS] / np.abs(target).max()
     distinct, op = len(np.unique(line)), SIN if SIN in operators else COS
-    if op not in operators or distinct < 2 * LEAST_CYCLES * ROWS_PER_CYCLE or not np.isfinite(line).all():
+    if op not in operators or distinct < 2 * LEAST_CYCLES * ROWS_PER_CYCLE or not np.ptp(line) < math.inf:
         return None
-    shares = (line - line.min()) / np.ptp(line)
-    trend = np.vander(shares, 3)
-    residual = target - trend @ np.linalg.lstsq(trend, target)[0]
-    rates = 2 * np.pi * np.arange(LEAST_CYCLES, distinct / ROWS_PER_CYCLE, 0.25)
-    angles = np.outer(rates, shares).astype(np.float32)
-    cosines, sines = np.cos(angles) @ residual, np.sin(angles) @ residual
-    powers = (cosines**2 + sines**2) / (residual @ residual)
+    # Rows drawn at random from a longer series show waves as fast as the whole does.
+    rates, sums = periodogram(line, target, MOST_CYCLES if len(line) >= WIDE else distinct // ROWS_PER_CYCLE)
+    powers = np.abs(sums) ** 2 * (rates * np.ptp(line) >= 2 * math.pi * LEAST_CYCLES)
     peak = int(np.argmax(powers))
-    if not powers[peak] > math.log(len(rates)) + 3:  # on noise the powers are exponential, with mean 1
+    if not powers[peak] > math.log(len(rates)) + 3:
         return None
-    rate = float(rates[peak] / np.ptp(line))
-    phase = math.atan2(cosines[peak], sines[peak]) - rate * float(line.min()) - (op == COS) * math.pi / 2
+    rate = float(rates[peak])
+    phase = float(np.angle(sums[peak]) - rate * line.min()) + (op == SIN) * math.pi / 2
     return call(op, call(ADD, call(MUL, argument, Number(rate)), Number(phase)))
