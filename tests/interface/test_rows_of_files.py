@@ -104,6 +104,30 @@ def test_subtotals_follow_each_group(read, label, statistics):
     assert read(lines(*rows)).labels("g").tolist() == [*"A" * 8, *"B" * 8, *"C" * 8]
 
 
+def test_totals_of_subtotals(read):
+    rows = [("site", "plot", "x", "y")]
+    for site, size in (("Nord", 1), ("Süd", 3)):
+        for plot, factor in (("P", size), ("Q", 2 * size)):
+            rows += [(site, plot, x, factor * y) for x, y in zip(X, Y, strict=True)]
+            rows.append((site, *summary("Summe", X, factor * Y, label=f"{plot} Ergebnis")))
+        rows.append((f"{site} Ergebnis", *summary("Summe", 2 * X, 3 * size * Y, label=" ")))
+    assert read(lines(*rows)).labels("site").tolist() == ["Nord"] * 16 + ["Süd"] * 16
+
+
+def test_summaries_above_the_rows(read):
+    content = named("codes").replace(
+        "\n", "\n" + lines(summary("平均", X, Y), summary("écart-type", X, Y)), 1
+    )
+    assert read(content).typed("y").tolist() == Y.tolist()
+
+
+def test_a_block_of_results_with_numbers_throughout_is_asked_about(read):
+    content = named("codes") + "\nFit\nslope,3.1,0.2\nintercept,2.2,0.1\n"
+    with pytest.raises(InputError, match="--rows 2-9 if it is, or --rows 2-13"):
+        read(content)
+    assert [len(read(content, rows=rows).data) for rows in ("2-9", "2-13")] == [8, 10]
+
+
 def test_a_group_of_one_row_among_subtotals_stays(read):
     rows = [*(("A", x, y) for x, y in zip(X, Y, strict=True)), summary("Summe", X, Y, label="A tot")]
     rows += [("B", 4, 9.5), ("B tot", 4, 9.5)]

@@ -31,18 +31,21 @@ class Mark(NamedTuple):
     rows: Flags
     labels: pd.Series | None = None  # if it is these that set the rows apart
 
+    def upside_down(self) -> "Mark":
+        return Mark(self.rows[::-1], None if self.labels is None else self.labels.iloc[::-1])
 
+
+@np.errstate(all="ignore")
 def summary_rows(table: pd.DataFrame, shape: Shape, free: Flags) -> Flags:
     """Only `free` rows can be summaries."""
     numbers, found = shape.numbers.T[shape.numeric].T, np.zeros(len(table), bool)
     labelled = np.flatnonzero(~shape.numeric & shape.filled[:FIRST_ROWS].any(axis=0))
     labels = [as_text(table.iloc[:, k]) for k in labelled[:LABEL_COLUMNS]]
     marks = [mark for mark in _marks(shape, labels) if mark.rows.any()] if numbers.size else []
-    if marks:  # a group may start after a row that is missing here, or after an odd one
-        breaks = np.diff(table.index) > 1, np.any([mark.rows[:-1] for mark in marks], axis=0)
-        starts = [np.flatnonzero(np.append(True, each)) for each in breaks]
-        for mark in marks:
-            found[_marked_summaries(numbers, mark._replace(rows=mark.rows & free), found, starts)] = True
+    marks = [mark._replace(rows=mark.rows & free) for mark in marks]
+    _add_summaries(found, numbers, marks, table.index)
+    if on_top := [mark.upside_down() for mark in marks if mark.rows[0]]:
+        _add_summaries(found[::-1], numbers[::-1], on_top, table.index[::-1])
     for row in range(len(table) - 1, 0, -1):
         cells = table.iloc[:, int(shape.filled[row].argmax())]
         found[row] |= (
@@ -55,6 +58,15 @@ def summary_rows(table: pd.DataFrame, shape: Shape, free: Flags) -> Flags:
     is_counted = len(table) > 3 and (np.diff(numbers[-4:], axis=0) == 1).all(axis=0).any()
     if numbers.size and free[-1] and not (found[-1] or is_dated or is_counted):
         found[_start_of_closing_rows(table.index, numbers, labels) :] = True
+    for mark in marks if not found[-1] else ():
+        start = int(mark.rows.argmax())
+        is_block = mark.labels is not None and 0 < start < len(table) - 1 and mark.rows[start:].all()
+        if (
+            is_block
+            and table.index[start] - table.index[start - 1] > 1
+            and shape.values[start:, shape.numeric].all()
+        ):
+            raise _doubt(table.index, start)  # such as a slope and an intercept
     return found
 
 
@@ -72,15 +84,27 @@ def _marks(shape: Shape, labels: list[pd.Series]) -> Iterator[Mark]:
             yield Mark(alone & ~text.isin(text[~alone].unique()).to_numpy(bool), text)
 
 
+def _add_summaries(found: Flags, numbers: Floats, marks: list[Mark], index: pd.Index) -> None:
+    if not marks:
+        return
+    # A group may start after a row that is missing here, or after an odd one.
+    breaks = np.abs(np.diff(index)) > 1, np.any([mark.rows[:-1] for mark in marks], axis=0)
+    starts, count = [np.flatnonzero(np.append(True, each)) for each in breaks], -1
+    while count < (count := int(found.sum())):  # totals add up only without the subtotals
+        for mark in marks:
+            found[_marked_summaries(numbers, mark, found, starts)] = True
+
+
 def _marked_summaries(numbers: Floats, mark: Mark, known: Flags, starts: list[Integers]) -> list[int]:
     """The rows of one mark are judged together. `starts` are rows at which a group may begin."""
     found, hits, group, luck, misses = known.copy(), list[int](), 0, 1.0, 0
+    seen: set[bytes] = set()
     closing = len(found) - int(np.argmin(mark.rows[::-1]))  # from here on, every row has the mark
     for row in map(int, 1 + np.flatnonzero((mark.rows & ~known)[1:])):
         last = row - 1  # the last row of data
-        while found[last]:
+        while last >= 0 and found[last]:
             last -= 1
-        if row - last > LONGEST_SUMMARY:
+        if last < 0 or row - last > LONGEST_SUMMARY:
             return []
         if hits and hits[-1] < last:
             group = hits[-1] + 1
@@ -94,6 +118,9 @@ def _marked_summaries(numbers: Floats, mark: Mark, known: Flags, starts: list[In
         follows = last < row - 1 and (
             row >= closing or mark.labels is None or (mark.labels == mark.labels.iloc[row]).sum() > 1
         )
+        if chance <= 1 and numbers[row].tobytes() in seen:
+            chance = 1  # the same numbers again prove nothing more
+        seen.add(numbers[row].tobytes())
         if chance <= 1 or follows:
             found[row], luck = True, luck * min(chance, 10)
             hits.append(row)
@@ -132,13 +159,19 @@ def _start_of_closing_rows(index: pd.Index, numbers: Floats, labels: list[pd.Ser
             for own, others in ((text.iloc[start:], text.iloc[:start]) for text in labels)
         )
         # A design's centre point is a mean too. It stands with the other rows, and has no more digits.
-        is_central = not (np.abs(rows - np.nanmean(above, axis=0)) > last_places(rows)).any()
+        is_central = not (
+            np.abs(rows - np.nansum(above, axis=0) / np.sum(~np.isnan(above), axis=0)) > last_places(rows)
+        ).any()
         is_apart = index[start] - index[start - 1] > 1 or (last_places(rows) < usual_places(above)).any()
         if is_named and (is_apart or not is_central):
             return start
         if is_named or not (labels or is_central):
-            raise InputError(
-                f"row {index[start]} could be a summary of the rows above it; pass --rows "
-                f"{index[0]}-{index[start - 1]} if it is, or --rows {index[0]}-{index[-1]} if it is data"
-            )
+            raise _doubt(index, start)
     return len(numbers)
+
+
+def _doubt(index: pd.Index, start: int) -> InputError:
+    return InputError(
+        f"row {index[start]} could be a summary of the rows above it; pass --rows "
+        f"{index[0]}-{index[start - 1]} if it is, or --rows {index[0]}-{index[-1]} if it is data"
+    )

@@ -56,7 +56,7 @@ def _inert(cells: pd.Series, terminal: bool) -> pd.Series:
     if holds_numbers(cells):
         return cells
     text = as_text(cells)
-    active = matches(text, r"(?s)\s*(?:[=@].+|[+-].*[0-9A-Za-z].*)")
+    active = matches(text, r"\s*(?s:[=@].+|[+-].*[0-9A-Za-z].*)")
     for mark in ".,":
         if active.any():
             active[active] = pd.isna(written_numbers(text[active], mark))
@@ -124,7 +124,9 @@ def _workbook(table: pd.DataFrame, names: list[str]) -> bytes:
             for row, cell in enumerate(
                 map(_for_excel, [name, *cells.astype(object).where(cells.notna(), "")])
             ):
-                if not isinstance(cell, str):
+                if isinstance(cell, float):
+                    page.write_number(row, column, cell)
+                elif not isinstance(cell, str):
                     page.write(row, column, cell, formats.get(type(cell)))
                 elif len(cell) > _EXCEL_CHARACTERS:
                     raise InputError(

@@ -101,7 +101,8 @@ def _numbers_rows(name: str, cells: Cells, table: Table, group: str | None, time
     if not table.source or table.rows < FEWEST_COUNTED_ROWS or _MEASURED.fullmatch(name):
         return False
     values = numbers(name, cells)
-    if values[0] not in (0, 1) and not timed:  # years and wavelengths rise by one too
+    # Years and wavelengths rise by one too, but from further up.
+    if not (timed or values[0] in (0, 1)) or not np.isfinite(values).all():
         return False
     steps = np.diff(values)
     if group is None and (_IDENTIFIER.fullmatch(name) or _SERIAL.fullmatch(name)):

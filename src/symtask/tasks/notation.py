@@ -85,7 +85,7 @@ def _clock_if_duration(cell: object) -> object:
 
 
 def matches(text: pd.Series, pattern: str) -> Flags:
-    return text.str.fullmatch(pattern).to_numpy(bool)
+    return text.str.fullmatch(f"(?:{pattern})").to_numpy(bool)  # pandas 2 anchors only the outer branches
 
 
 def plain_numbers(text: pd.Series) -> Floats:

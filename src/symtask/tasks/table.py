@@ -113,6 +113,8 @@ def _from_arrow(values: Any) -> Cells:
     column = values.to_arrow() if hasattr(values, "to_arrow") else values
     if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):
         return np.asarray(column)
+    if pa.types.is_dictionary(column.type):  # older releases cannot convert Polars' unsigned indices
+        column = column.cast(pa.dictionary(pa.int32(), column.type.value_type))
     return column.to_pandas(integer_object_nulls=True)
 
 
