@@ -8,7 +8,10 @@ _COOPERATIVE = """
     CooperativeRun Exchange Explorer Features Finisher Guard Lanes LawTicket Library Objective Parcel
     Portfolio Rules Surrogate TaskSearch Team TermTicket View Working
 """
-_LAWS = "Draft Family LawExplorer LawSearch Outlook Template"
+_LAWS = """
+    Aim Anatomy Conventions Draft Family FormExplorer Guesser HoleExplorer LawExplorer LawSearch Move Outlook
+    Phase StartSearch Step Template
+"""
 _PAPERS = "Crossbreeding Forest GPTasking Grammar MFO Multiple SingleObjective StandardGP State TreeRun"
 _FITTING = """
     Anchor Constraints Fitted Inspector Logistic Neighbours Part Pointwise Pool Problem Proportional Rows

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from symtask.algorithms.protocol import Run, Settings
+from symtask.algorithms.protocol import Form, Run, Settings
+from symtask.expressions.parser import parse
 from symtask.tasks.dataset import Dataset
 
 EPOCHS = 3
@@ -15,7 +16,8 @@ def rehearse(start: Callable[[Sequence[Dataset], Settings], Run]) -> None:
     tasks = [
         Dataset(str(slope), ("x",), x[None], slope * x + np.sin(40 * x) / 50, np.ones(8)) for slope in (1, 2)
     ]
-    run = start(tasks, Settings(seed=0, share="law"))
-    for _ in range(EPOCHS):
-        run.merge([job(tasks) for job in run.plan()])
-    run.finish()
+    for form in (None, Form(parse("a*x"))):
+        run = start(tasks, Settings(seed=0, share="law", form=form))
+        for _ in range(EPOCHS):
+            run.merge([job(tasks) for job in run.plan()])
+        run.finish()

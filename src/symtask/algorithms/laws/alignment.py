@@ -6,22 +6,20 @@ from itertools import combinations, product
 
 import numpy as np
 
-from symtask.arrays import Floats, Records
-from symtask.expressions.operators import ADD, COS, LAST_LEAF, SIN, SUB, VARIABLE
-from symtask.expressions.postfix import FIXED
+from symtask.algorithms.laws.anatomy import Anatomy
+from symtask.algorithms.laws.conventions import MOST_FLIPPED, Conventions
+from symtask.arrays import Flags, Floats, Integers
+from symtask.fitting.mixed import ALWAYS_COMMON, ALWAYS_OWN
 from symtask.fitting.pooled import PooledFit
 
-MOST_FLIPPED, MOST_MIRRORS = 3, 24
+MOST_MIRRORS, SAME_VALUE = 24, 1e-7
+OWN_ROWS, SHARED_ROWS = 20_000, 500
 
 
-def _phases(code: Records) -> list[int]:
-    """The constants that are added to the argument of a sine or cosine."""
-    ops, found = code["op"].tolist(), []
-    for i in range(len(code) - 2):
-        is_constant = VARIABLE < ops[i] <= LAST_LEAF and code["index"][i] != FIXED
-        if is_constant and ops[i + 1] in (ADD, SUB) and ops[i + 2] in (SIN, COS):
-            found.append(int(code["index"][i]))
-    return found
+def most_typical(table: Floats) -> Integers:
+    """The rows in order, from the one whose constants are nearest the middle of the others'."""
+    ranks = np.argsort(np.argsort(table, axis=0), axis=0)
+    return np.argsort(np.abs(ranks - (len(ranks) - 1) / 2).sum(axis=1), kind="stable")
 
 
 def _mirrors(count: int, movable: list[int], phases: list[int]) -> Iterator[tuple[Floats, Floats]]:
@@ -49,13 +47,13 @@ def align(fitted: PooledFit, examples: int) -> None:
     fit, own = fitted.fit, np.flatnonzero(fitted.own).tolist()
     if not own:
         return
-    ranks = np.argsort(np.argsort(fit.values[:-1, own], axis=0), axis=0)
-    central = np.argsort(np.abs(ranks - (len(ranks) - 1) / 2).sum(axis=1), kind="stable")
+    central = most_typical(fit.values[:-1, own])
     fit.values[-1] = reference = fit.values[central[0]].copy()
     # Starting from other tasks' values also frees a task from a poor optimum.
     for example in central[np.linspace(0, len(central) - 1, min(examples, len(central))).astype(int)]:
         fitted.restart(fit.values[example], tries=12)
-    phases = [j for j in _phases(fitted.code) if j in own]
+    anatomy = Anatomy(fitted.code, len(fitted.pool.joined.columns))
+    phases = [j for j in anatomy.phases if j in own and anatomy.phases[j].is_in_radians]
     signed = [j for j in own if np.ptp(np.sign(fit.values[:-1, j])) > 0]
     for signs, shifts in (
         _mirrors(fitted.count, own if phases else signed, phases) if phases or signed else ()
@@ -65,21 +63,32 @@ def align(fitted: PooledFit, examples: int) -> None:
         fitted.restart(np.clip(image, fit.roles["low"], fit.roles["high"]), tries=0)
 
 
+def _thinned(columns: Floats, most: int) -> Floats:
+    return columns[:, :: 1 + columns.shape[1] // most]
+
+
 def prefer_positive(fitted: PooledFit) -> None:
-    """Among constants that predict the same in all tasks, take positive ones, and phases near zero."""
-    fit, phases = fitted.fit, _phases(fitted.code)
-    negative = np.flatnonzero(fit.values[-1] < 0).tolist()
+    """Among constants that predict the same in all tasks, take the conventional ones.
 
-    def oddness(values: Floats) -> tuple[int, float]:
-        return int(np.sum(np.delete(values[-1], phases) < 0)), float(np.abs(values[-1, phases]).sum())
+    The constants must be on the natural scale. A change may alter which of them differ between tasks.
+    """
+    fit, pool, choices = fitted.fit, fitted.pool, fitted.mixture.choices[: fitted.count]
+    bounds, everywhere = np.column_stack([fit.roles["low"], fit.roles["high"]]), pool.joined.columns
+    # A task's own rows may be too few to tell two curves apart.
+    others = _thinned(everywhere, SHARED_ROWS)
 
-    errors = fitted.errors_at(fit.values).sum()
-    movable = list(range(fitted.count)) if phases else negative
-    images = [fit.values * signs + shifts for signs, shifts in _mirrors(fitted.count, movable, phases)]
-    for image in sorted((image - _whole_turns(image[-1], phases) for image in images), key=oddness):
-        if oddness(image) >= oddness(fit.values):
-            return
-        inside = np.all((fit.roles["low"] <= image) & (image <= fit.roles["high"]))
-        if inside and fitted.errors_at(image).sum() <= errors * (1 + 1e-6) + 1e-26:
-            fit.values[:] = image
-            return
+    def columns_of(row: int) -> Floats:
+        return np.hstack([_thinned(pool.parts[row % len(pool.parts)].columns, OWN_ROWS), others])
+
+    def differ(table: Floats) -> Flags:
+        return np.asarray(np.ptp(table, axis=0) > SAME_VALUE * np.abs(table).max(axis=0))
+
+    def allows(table: Floats) -> bool:
+        return differ(table).sum() <= fitted.own.sum() and not differ(table)[choices == ALWAYS_COMMON].any()
+
+    conventions = Conventions(Anatomy(fitted.code, len(everywhere)), bounds)
+    table = conventions.applied(fit.values, columns_of, allows)
+    if not np.array_equal(table, fit.values):
+        own = differ(table) | (choices == ALWAYS_OWN)
+        changed = PooledFit.start(pool, fitted.code, table, own, bounds, choices).fit
+        fit.values[:], fit.roles[:] = changed.values, changed.roles

@@ -90,11 +90,11 @@ def anneal_laws(study: Study, breeder: Breeder, template: Template, colony: Colo
         if guests_tried < len(colony.guests) and not reseating:
             desk.trial = colony.guests[guests_tried]
             guests_tried, is_guest = guests_tried + 1, True
-        elif reseating:
+        elif reseating or (walker.stalled == 1 and law.nats == math.inf):
             pass
-        elif law.count and (kind < 0.08 or law.nats == math.inf or not len(template.hole_grammars)):
-            redraw(law, study, template, stream)
-        elif not len(template.hole_grammars) or not reshape(breeder, study, template, desk, walker.law):
+        elif law.count and kind < 0.08:
+            redraw(law, study, stream)
+        elif not reshape(breeder, study, template, desk, walker.law):
             continue
         size = printed_size(written(law))
         if size >= len(archive):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,9 @@ from symtask.algorithms.laws.conduct import Outlook
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import LAW, MOST_CONSTANTS, MOST_TASKS, Study
 from symtask.algorithms.laws.noise_shape import best_noise_shape
-from symtask.algorithms.laws.template import new_template, to_draft, to_laws
+from symtask.algorithms.laws.template import form_draft, new_template, to_draft, to_laws
 from symtask.algorithms.laws.variation import OWN_DONORS, Template
+from symtask.algorithms.protocol import Job
 from symtask.algorithms.random_stream import new_stream
 from symtask.arrays import Floats, Integers, Records
 from symtask.expressions.lanes import WIDTH, lay_out
@@ -68,22 +70,27 @@ class LawJob:
 
 
 class LawExplorer:
-    def __init__(self, family: Family, members: Sequence[int], rules: Rules) -> None:
-        self.family, self.members = family, tuple(members)
-        self.sampled = sorted(np.random.default_rng(0).permutation(members)[:MOST_TASKS].tolist())
+    def __init__(
+        self, family: Family, members: Sequence[int], rules: Rules, most_tasks: int = MOST_TASKS
+    ) -> None:
+        self.family, self.members, self.rules = family, tuple(members), rules
+        self.sampled = sorted(np.random.default_rng(0).permutation(members)[:most_tasks].tolist())
         self.pool = self.sample()
         self.share_sampled = self.pool.starts[-1] / sum(len(family.parts[task].target) for task in members)
-        self.template = new_template(family, self.sampled, self.pool, rules)
         self.outlook = family.outlook(self.sampled)
         spread = np.resize(np.random.default_rng(0).permutation(self.pool.starts[-1]), WIDTH)
         self.probe = lay_out(self.pool.joined.columns[:, spread])
         # A given form may be longer than the limit that holds for what the search writes.
-        given = 2 * int(self.template.start["length"][0]) if family.form else 0
+        given = 2 * len(form_draft(family).code) if family.form else 0
         self.largest = min(max(rules.max_size, given), 2 * CAPACITY)
         self.guests: list[Draft] = []
         self.jobs = self.spent = self.reviewed_at = self.improved_at = 0
         self.best_nats, self.debt = math.inf, 0.0
         self.clear()
+
+    @cached_property
+    def template(self) -> Template:
+        return new_template(self.family, self.sampled, self.pool, self.rules)
 
     def clear(self) -> None:
         self.archive = np.zeros(self.largest + 1, LAW)
@@ -120,7 +127,7 @@ class LawExplorer:
         picks = np.unique(np.linspace(len(sizes) // 4, len(sizes) - 1, most if len(sizes) else 0).astype(int))
         return [to_draft(self.archive[sizes[pick]], self.sampled) for pick in picks]
 
-    def job(self, seed: tuple[int, ...], work: int) -> LawJob:
+    def job(self, seed: tuple[int, ...], work: int) -> Job:
         guests = to_laws(self.guests, self.sampled, self.pool.first_precisions)
         self.jobs, self.guests = self.jobs + 1, []
         least_price = 0.7 * max(self.share_sampled, 0.1)

@@ -12,6 +12,7 @@ from symtask.algorithms.laws.candidate import fit_draft, pool_of, snapped
 from symtask.algorithms.laws.explorer import LawExplorer
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import MOST_CONSTANTS
+from symtask.algorithms.laws.form_explorers import FormExplorer, HoleExplorer
 from symtask.algorithms.laws.noise_shape import gross_rows
 from symtask.algorithms.laws.template import to_draft
 from symtask.algorithms.protocol import Settings
@@ -27,8 +28,8 @@ SEEDING_WORK = 12_000_000
 MOST_EXPLORERS, LEAST_CLUSTER = 7, 2
 # After an exact law is found, the search for a shorter one goes on for this much work.
 SHORTENING_WORK = 150_000_000
-# A given form is fitted once its best optimum has stood for this much work, times its constants squared.
-FORM_WORK = 25_000_000
+# A given form is fitted again when its rows' weights change or its gross errors do, but only this often.
+MOST_REFITS = 3
 
 
 class LawSearch:
@@ -37,7 +38,9 @@ class LawSearch:
         self.family, self.tasks, self.settings = family, tasks, settings
         self.rules, self.operators = rules, sorted(rules.printable)
         self.inspector = rules.inspector(family.datasets)
-        self.root = LawExplorer(family, range(len(family.datasets)), rules)
+        kind = LawExplorer if not family.form else HoleExplorer if family.form.holes else FormExplorer
+        self.root: LawExplorer = kind(family, range(len(family.datasets)), rules)
+        self.refits = 0
         for guess in () if family.form else rules.guesses:
             self.root.guests += (
                 self.as_draft(guess) if set(symbols(guess)) <= set(family.features.names) else []
@@ -59,14 +62,13 @@ class LawSearch:
         ]
 
     def is_done(self, explorer: LawExplorer) -> bool:
-        idle = explorer.spent - explorer.improved_at
-        if self.family.form and not self.family.form.holes:
-            return idle > FORM_WORK * max(len(self.family.named), 1) ** 2
+        if isinstance(explorer, FormExplorer):
+            return not explorer.starts.has_job
         if self.tasks and all(self.tasks[task].is_finished for task in explorer.sampled):
             return explorer.spent > self.finished_at.setdefault(
                 explorer, explorer.spent
             ) + SHORTENING_WORK * (2 if explorer.is_exact or self.is_wanted else 0.6)
-        return idle > SHORTENING_WORK and explorer.is_exact
+        return explorer.spent - explorer.improved_at > SHORTENING_WORK and explorer.is_exact
 
     @property
     def active(self) -> bool:
@@ -150,6 +152,11 @@ class LawSearch:
         # An earlier review in this epoch may have replaced the split that the explorer was a side of.
         if not explorer.has_law or explorer not in self.explorers:
             return
+        if isinstance(explorer, FormExplorer):
+            if explorer.starts.is_done and self.refits < MOST_REFITS:
+                self.refits += 1
+                self.review_rows(explorer)
+            return
         if explorer is self.root and self.tasks:
             alone = float(self.own_nats(explorer).sum() / explorer.pool.joined.weights.sum())
             lead = alone - self.rough_nats(explorer, with_rival=False)
@@ -170,8 +177,11 @@ class LawSearch:
                 self.consider_split(explorer)
             if not self.family.form:
                 explorer.guests += [self.tidied(explorer, draft) for draft in explorer.drafts(1)]
-            if explorer is not self.root or not self.review_outliers():
-                explorer.review_noise()
+            self.review_rows(explorer)
+
+    def review_rows(self, explorer: LawExplorer) -> None:
+        if explorer is not self.root or not self.review_outliers():
+            explorer.review_noise()
 
     def tidied(self, explorer: LawExplorer, draft: Draft) -> Draft:
         """Simplified, which mutation cannot do and which opens other mutations."""

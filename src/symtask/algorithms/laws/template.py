@@ -13,8 +13,9 @@ from symtask.algorithms.laws.variation import Template
 from symtask.algorithms.protocol import Form
 from symtask.arrays import Floats, Records
 from symtask.errors import InputError
+from symtask.expressions.operators import CONSTANT
 from symtask.expressions.postfix import FIXED, encode
-from symtask.expressions.tree import Symbol
+from symtask.expressions.tree import Symbol, symbols
 from symtask.fitting.mixed import ALWAYS_COMMON
 from symtask.fitting.pooled import Pool
 from symtask.fitting.solver import new_fit
@@ -39,53 +40,47 @@ def to_draft(law: Records, members: Sequence[int]) -> Draft:
     return Draft(code, values[-1], own, dict(zip(members, values, strict=False)), law["holes"].copy())
 
 
-def _scales(pool: Pool) -> Floats:
-    """Sizes that a constant may have: plain numbers, and the data's own in their likely powers."""
-    y = np.abs(pool.joined.target[pool.joined.target != 0])
-    heights = np.quantile(y, [0.0, 0.5, 1.0]) if len(y) else np.ones(3)
-    scales = [1.0, 1.0, 1.0, 0.3, 3.0, *heights]
-    for column in pool.joined.columns:
-        typical, span = np.abs(column).mean() or 1.0, np.ptp(column) or 1.0
-        scales += [
-            *np.quantile(column, [0.1, 0.3, 0.5, 0.7, 0.9]),
-            span / 5,
-            span / 20,
-            1 / span,
-            5 / span,
-            20 / span,
-        ]
-        scales += [typical**power * height for power in (-3, -2, -1, 1, 2) for height in (1.0, heights[1])]
-    return np.array([scale for scale in scales if scale and np.isfinite(scale)])
+def _form(family: Family) -> Form:
+    return family.form or Form(Symbol("\0"), {"\0": tuple(family.features.inputs)})
+
+
+def form_draft(family: Family) -> Draft:
+    """With every constant at 1. Each hole is the number 1, or a constant if the form has no other."""
+    form = _form(family)
+    names = [*family.named, *form.holes]
+    code = encode(form.expr, family.features.names, dict.fromkeys(names, 1.0))
+    if len(code) > CAPACITY - 8:
+        raise InputError(f"The form is too large: it has {len(code)} nodes, and may have {CAPACITY - 8}.")
+    if form.holes and (len(names) > MOST_CONSTANTS or len(form.holes) > MOST_HOLES):
+        raise InputError(
+            f"The form is too large: it may have {MOST_HOLES} holes, and {MOST_CONSTANTS} with its constants."
+        )
+    places = np.flatnonzero((code["op"] == CONSTANT) & (code["index"] >= len(family.named)))
+    holes, count = np.zeros((MOST_HOLES, 2), np.int64), max(len(family.named), 1)
+    holes[: len(places)] = places[:, None] + [0, 1]
+    code["index"][places] = np.where(code["index"][places] < count, 0, FIXED)
+    return Draft(code, np.ones(count), family.choices(count) != ALWAYS_COMMON, holes=holes)
+
+
+def with_constant_holes(draft: Draft, named: int) -> Draft:
+    """`form_draft`'s, with a constant in every hole."""
+    assert draft.holes is not None
+    code, places = draft.code.copy(), draft.holes[draft.holes[:, 1] > 0, 0]
+    count = named + len(places)
+    code["index"][places] = range(named, count)
+    return Draft(code, np.ones(count), np.ones(count, bool), holes=draft.holes)
 
 
 @np.errstate(all="ignore")
 def new_template(family: Family, members: Sequence[int], pool: Pool, rules: Rules) -> Template:
-    features = family.features
-    form = family.form or Form(Symbol("\0"), {"\0": tuple(features.inputs)})
-    names = [*family.named, *form.holes]
-    code = encode(form.expr, features.names, dict.fromkeys(names, 1.0))
-    if len(code) > CAPACITY - 8 or len(names) > MOST_CONSTANTS or len(form.holes) > MOST_HOLES:
-        raise InputError(
-            f"The form is too large: it may have {CAPACITY - 8} nodes and {MOST_CONSTANTS} constants "
-            f"and holes, {MOST_HOLES} of them holes."
-        )
-    # Each hole starts as 1, or as a constant if the form has no other.
-    places = [
-        int(np.flatnonzero((code["index"] == names.index(hole)) & (code["value"] == 1))[0])
-        for hole in form.holes
-    ]
-    holes, grammars = np.zeros((MOST_HOLES, 2), np.int64), np.zeros(len(places), GRAMMAR)
-    rows = int(np.median(np.diff(pool.starts)))
-    for number, (place, inputs) in enumerate(sorted(zip(places, form.holes.values(), strict=True))):
-        holes[number] = place, place + 1
-        weights = np.where(family.group_constant, 0.3, 1.0) * np.isin(features.inputs, inputs)
+    features, form = family.features, _form(family)
+    grammars, rows = np.zeros(len(form.holes), GRAMMAR), int(np.median(np.diff(pool.starts)))
+    for number, hole in enumerate(name for name in symbols(form.expr) if name in form.holes):
+        weights = np.where(family.group_constant, 0.3, 1.0) * np.isin(features.inputs, form.holes[hole])
         if not weights.any():
             raise InputError("A hole of the form has no input that varies, so write a constant in its place.")
         grammars[number] = new_grammar(rules, weights, rows)[0]
-    names = family.named or names[:1]
-    code["index"][places] = np.where(code["index"][places] < len(names), 0, FIXED)
-    start = Draft(code, np.ones(len(names)), family.choices(len(names)) != ALWAYS_COMMON, holes=holes)
     roles = new_fit(1, len(family.named), 1).roles
     roles["low"], roles["high"] = family.bounds(len(roles)).T
-    laws = to_laws([start], members, pool.first_precisions)
-    return Template(laws, roles, grammars, _scales(pool), max(len(features.names), 1))
+    laws = to_laws([form_draft(family)], members, pool.first_precisions)
+    return Template(laws, roles, grammars, max(len(features.names), 1))

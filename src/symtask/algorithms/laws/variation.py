@@ -21,7 +21,7 @@ from symtask.algorithms.laws.fitting import (
     Study,
 )
 from symtask.algorithms.random_stream import Stream, draw, uniform
-from symtask.arrays import Floats, Record, Records
+from symtask.arrays import Record, Records
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LAST_BINARY, LAST_LEAF, MUL, SUB
 from symtask.expressions.postfix import FIXED, arity, subtree_start
 from symtask.fitting.mixed import ALWAYS_OWN, UNDECIDED
@@ -36,7 +36,6 @@ class Template(NamedTuple):
     start: Records  # one LAW
     roles: Records  # of the named constants, which come first in every law
     hole_grammars: Records  # a GRAMMAR for each hole
-    scales: Floats  # sizes that a named constant may have
     inputs: int
 
 
@@ -154,28 +153,14 @@ def inherit(law: Record, parent: Record, study: Study, named: int, stream: Strea
 
 
 @inner
-def redraw(law: Record, study: Study, template: Template, stream: Stream) -> None:
-    """Give some constants new starting values."""
-    tasks, chance = len(study.fit.errors), uniform(stream) if law.nats < math.inf else 1.0
+def redraw(law: Record, study: Study, stream: Stream) -> None:
+    """Move some constants by a random factor."""
+    tasks, chance = len(study.fit.errors), uniform(stream)
     surely = draw(stream, law.count)
     for j in range(law.count):
         if j == surely or uniform(stream) < chance:
-            near = law.values[tasks, j]
-            if law.nats == math.inf or uniform(stream) < 0.7:
-                near = template.scales[draw(stream, len(template.scales))]
-            reach = 1.1 if uniform(stream) < 0.35 else 5.0
-            value = near * around(stream, 1 / reach, reach)
-            value = value if uniform(stream) < 0.6 else either_sign(stream, value)
-            if j < len(template.roles) and not template.roles[j].low < value < template.roles[j].high:
-                low, high = template.roles[j].low, template.roles[j].high
-                inside = low + (high - low) * uniform(stream)
-                value = (
-                    low + abs(value)
-                    if high == math.inf
-                    else high - abs(value)
-                    if low == -math.inf
-                    else inside
-                )
+            factor = around(stream, 0.2, 5.0)
+            value = law.values[tasks, j] * (factor if uniform(stream) < 0.6 else either_sign(stream, factor))
             for task in range(tasks + 1):
                 law.values[task, j] = value
 
