@@ -127,3 +127,13 @@ def test_constraints_hold_for_calibrated_groups_and_along_a_trend(tmp_path):
     assert 29.9 < result.calibrate(steeper).predict({"x": [4]}) <= 30 < free
     with pytest.raises(InputError, match="meet the constraints on its rows"):
         result.calibrate(lines({20: 1.5}, np.linspace(0, 400, 9)))
+
+
+def test_a_rate_over_calendar_years_has_its_error():
+    year = np.arange(1990.0, 2021)
+    y = 3 * np.exp(0.25 * (year - 1990)) + np.random.default_rng(0).normal(0, 20, 31)
+    raw, shifted = (
+        search(Task("y", {"year": year}, y), form=form, loss="squared").laws[0].standard_errors["b"].item()
+        for form in ("a*exp(b*year)", "a*exp(b*(year - 1990))")
+    )
+    assert raw == pytest.approx(shifted, 1e-3)

@@ -99,6 +99,18 @@ def test_supported_rows_that_are_missed_are_named(tmp_path):
     assert result["y"].outliers == () and load(tmp_path / "model.json")["y"].missed == (61, 62, 63)
 
 
+@pytest.mark.parametrize("row", [4, 13, 25])
+def test_a_typo_does_not_wreck_a_form_and_all_rows_are_scored_too(row):
+    dose = np.repeat(np.geomspace(1e-9, 1e-4, 10), 3)
+    y = 4 + 96 / (1 + (dose / 2e-7) ** 1.3) + 25 * noise(30)
+    y[row] += 150
+    result = search(Task("y", {"dose": dose}, y), form="low + (high - low)/(1 + (dose/half)**slope)")
+    assert result["y"].outliers == (row + 1,)
+    assert result.laws[0].constants.loc["y", ["half", "slope"]].tolist() == pytest.approx([2e-7, 1.3], 0.2)
+    rmse = np.sqrt(np.mean((result["y"].predict({"dose": dose}) - y) ** 2))
+    assert f"On all rows the RMSE is {rmse:.4g}" in str(result)
+
+
 def test_a_row_that_alone_decides_a_constant_is_no_typo():
     x = np.append(np.linspace(0, 3, 19), 9.0)
     result = search(Task("y", {"x": x}, 1 + 0.002 * np.exp(x) + noise(20)), form="a + b*exp(x)")

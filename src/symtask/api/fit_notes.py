@@ -6,6 +6,9 @@ from collections.abc import Iterator, Sequence
 from symtask.api.task_model import TaskModel
 from symtask.errors import counted, listed
 
+# A few of many small groups show a pattern by chance.
+POOR_SHARE, CERTAIN_ROWS = 0.2, 25
+
 
 def _rows(noun: str, numbers: Sequence[int]) -> str:
     return f"{noun}{'s' * (len(numbers) > 1)} {listed(sorted(numbers), 20)}"
@@ -36,7 +39,8 @@ def _notes(source: str, models: Sequence[TaskModel]) -> Iterator[str]:
             f"The formula for {source!r} misses {_rows(noun, missed)} by far, though other rows bear "
             f"{'them' if len(missed) > 1 else 'it'} out: it may lack a peak, a label or a regime."
         )
-    if poor := [model for model in models if "scatter" in model.formula.scores]:
+    poor = [model for model in models if "scatter" in model.formula.scores]
+    if poor and (len(poor) >= POOR_SHARE * len(models) or max(model.rows for model in poor) >= CERTAIN_ROWS):
         scores = poor[0].formula.scores
         yield (
             f"The form fits {listed(model.name for model in poor)} poorly: the RMSE "

@@ -37,6 +37,14 @@ def combine(out: int, p: float, a: int, q: float, b: int, rows: int) -> None:
 
 
 @inner
+def multiply(out: int, factor: float, rows: int) -> None:
+    """It reads up to a vector past the last row, and writes that back as it was."""
+    for first in range(0, rows, WIDTH):
+        values = load(out + 8 * first)
+        store(out + 8 * first, where(lane_numbers() < float(rows - first), values * factor, values))
+
+
+@inner
 def clear(out: int, rows: int) -> None:
     for at in range(0, 8 * rows, VECTOR_BYTES):
         store(out + at, splat(0.0))

@@ -28,6 +28,7 @@ class Part(NamedTuple):
     columns: Floats
     target: Floats
     weights: Floats
+    level: float = 1.0  # of its noise beside the other tasks', as far as that is known beforehand
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +47,8 @@ class Pool:
 
     @cached_property
     def joined(self) -> Part:
-        return Part(*(np.concatenate(arrays, axis=-1) for arrays in zip(*self.parts, strict=True)))
+        columns, targets, weights, _ = zip(*self.parts, strict=True)
+        return Part(np.hstack(columns), np.concatenate(targets), np.concatenate(weights))
 
     def by_task(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.starts[:-1])
@@ -65,13 +67,15 @@ class Pool:
     @cached_property
     def deviations(self) -> Floats:
         """Each row's noise, up to a factor for each task."""
+        rows = np.diff(self.starts)
+        levels = np.repeat([part.level for part in self.parts], rows)
         if self.pilot is None:
-            return np.full(len(self.joined.target), self.scale)
+            return levels * self.scale
         if self.loss:
             with np.errstate(all="ignore"):
                 weights = self.loss.working(self.joined.target, self.pilot, self.smoothing)[1]
-            return np.asarray(self.scale / np.sqrt(weights / weights.mean() + 1e-12))
-        return np.hypot(self.pilot, self.knee * np.repeat(self.sizes, np.diff(self.starts)))
+            return np.asarray(levels * self.scale / np.sqrt(weights / weights.mean() + 1e-12))
+        return np.asarray(levels * np.hypot(self.pilot, self.knee * np.repeat(self.sizes, rows)))
 
     @cached_property
     def unit_nats(self) -> Floats:
@@ -79,7 +83,7 @@ class Pool:
         return self.by_task(self.joined.weights * np.log(self.deviations))
 
     def rows(self, constants: int) -> Rows:
-        columns, target, weights = self.joined
+        columns, target, weights, _ = self.joined
         room = np.vstack([columns, np.zeros((constants, len(target)))])
         return stack_rows(lay_out(room), target, np.sqrt(weights) / self.deviations, self.starts.tolist())
 
@@ -99,7 +103,7 @@ class Pool:
         return np.asarray((10 * np.maximum.reduceat(self.deviations, self.starts[:-1]) / self.sizes) ** 2)
 
     def noise(self, task: int | None, precision: float, degrees: float) -> Noise:
-        deviation = 1 / math.sqrt(precision)
+        deviation = (1.0 if task is None else self.parts[task].level) / math.sqrt(precision)
         if self.pilot is not None and self.loss:
             rows = slice(None) if task is None else slice(*self.starts[task : task + 2])
             return Noise(root_mean_square((self.joined.target - self.pilot)[rows]), 0.0, degrees)

@@ -15,7 +15,7 @@ from symtask.expressions.evaluator import BLOCK, BLOCK_BYTES, Scratch, sweep, th
 from symtask.expressions.lanes import VECTOR_BYTES, WIDTH, address, aligned, load, store
 from symtask.expressions.operators import CONSTANT, PER_TASK
 from symtask.expressions.postfix import FIXED
-from symtask.fitting.algebra import back_substitute, clear, dot, eliminate
+from symtask.fitting.algebra import back_substitute, clear, dot, eliminate, multiply
 from symtask.jit import inner, kernel
 
 # `column` is where a per-task constant is spread over the rows, or COMMON. `pull` is the precision of the
@@ -129,6 +129,10 @@ def measure(code: Records, count: int, rows: Rows, fit: Fit, values: Floats, slo
             error = dot(residual + skip, residual + skip, last - first)
             fit.errors[task] = error if begins else fit.errors[task] + error
             for j in range(count if slopes else 0):
+                if fit.roles[j].sign:
+                    scale, slope = natural(values[task, j], fit.roles[j].sign), block + j * BLOCK_BYTES + skip
+                    multiply(slope, scale, last - first)
+            for j in range(count if slopes else 0):
                 for k in range(j, count + 1):
                     product = dot(
                         block + j * BLOCK_BYTES + skip, block + k * BLOCK_BYTES + skip, last - first
@@ -142,12 +146,6 @@ def measure(code: Records, count: int, rows: Rows, fit: Fit, values: Floats, slo
         cost += fit.precisions[task] * fit.errors[task]
         for j in range(count):
             cost += fit.roles[j].pull * (values[task, j] - fit.offsets[task, j] - values[tasks, j]) ** 2
-            if slopes and fit.roles[j].sign:
-                scale = natural(values[task, j], fit.roles[j].sign)
-                for k in range(j + 1):
-                    fit.grams[task, k, j] *= scale
-                for k in range(j, count + 1):
-                    fit.grams[task, j, k] *= scale
     return cost
 
 

@@ -209,6 +209,8 @@ class Chooser:
         search = self.search
         if self.may_leave and not search.is_wanted and search.share == search.least_share:
             return []
+        if search.root.has_law and not search.has_reviewed_rows and self.family.form:  # the run was cut short
+            search.review_outliers()
         candidates = self.ranked(search.root)
         if not candidates:
             return []

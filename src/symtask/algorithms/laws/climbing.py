@@ -44,7 +44,7 @@ class Climber:
         return np.asarray(self.roots * (self.part.target - curve))
 
     def _cost(self, values: Floats, error: float) -> float:
-        anatomy, (columns, target, _) = self.anatomy, self.part
+        anatomy, (columns, target, *_) = self.anatomy, self.part
         sizes = np.abs(np.log10(np.abs(values[anatomy.linear]) / np.abs(target).max()))
         speeds = np.log10([1 + np.ptp(anatomy.value(wave, values, columns)) for wave in anatomy.waves])
         charges = np.concatenate([SIZE_COST * sizes, SPEED_COST * speeds])
@@ -63,7 +63,7 @@ class Climber:
             return self.fit
         chances = np.minimum(SCREEN_ROWS * (0.3 * misses**2 / (misses @ misses) + 0.7 / len(misses)), 1.0)
         rows = np.flatnonzero(self.rng.random(len(misses)) < chances)
-        columns, target, weights = self.part
+        columns, target, weights, _ = self.part
         sample = Part(columns[:, rows], target[rows], weights[rows] / chances[rows])
         return Separable(self.anatomy, self.guesser.bounds, sample)
 

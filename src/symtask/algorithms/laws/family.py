@@ -16,6 +16,7 @@ from symtask.expressions.lanes import WIDTH, lay_out
 from symtask.expressions.tree import Symbol, symbols
 from symtask.fitting.mixed import ALWAYS_COMMON, ALWAYS_OWN, UNDECIDED
 from symtask.fitting.pooled import Part, Pool, PooledFit
+from symtask.fitting.problem import root_mean_square
 from symtask.tasks.dataset import Dataset
 
 MOST_STRETCHED_INPUTS = 3
@@ -69,12 +70,26 @@ class Family:
         rows = np.delete(np.arange(dataset.rows), self.outliers[task])
         if most_rows is not None and len(rows) > most_rows:
             rows = rows[np.random.default_rng(task).choice(len(rows), most_rows, replace=False)]
-        weights, count = dataset.importance[rows], dataset.observations * len(rows) / dataset.rows
+        return self.part_of(task, rows)
+
+    def part_of(self, task: int, rows: Integers) -> Part:
+        dataset = self.datasets[task]
+        weights = dataset.importance[rows]
+        weights = weights * (dataset.multiplicity / weights.mean())
         return Part(
-            self.features.of(dataset.columns[:, rows]),
-            dataset.target[rows],
-            weights * (count / weights.sum()),
+            self.features.of(dataset.columns[:, rows]), dataset.target[rows], weights, self.levels[task]
         )
+
+    @cached_property
+    def levels(self) -> list[float]:
+        """How noisy the weights make each task beside the others. Only groups' weights are in one unit."""
+        if not self.datasets[0].grouped:
+            return [1.0] * len(self.datasets)
+        deviations = [
+            (1.0 if each.sigma is None else each.sigma) / np.sqrt(each.weights) for each in self.datasets
+        ]
+        levels = np.array([each.min() / root_mean_square(each.min() / each) for each in deviations])
+        return list((levels / root_mean_square(levels)).tolist())
 
     def kept(self, task: int) -> Dataset:
         return self.datasets[task].without(self.outliers[task])
@@ -135,3 +150,8 @@ class Family:
         return PooledFit.start(
             pool, draft.code, draft.table(members), draft.own, self.bounds(count), self.choices(count)
         )
+
+    def restarted(self, fitted: PooledFit, pool: Pool) -> PooledFit:
+        """The same law and constants, on other rows or weights of the same tasks."""
+        bounds, choices = self.bounds(fitted.count), fitted.mixture.choices
+        return PooledFit.start(pool, fitted.code, fitted.values, fitted.own, bounds, choices)

@@ -7,11 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from symtask.algorithms.laws.family import Family
-from symtask.arrays import Floats, Integers
 from symtask.fitting.calibration import NOISE_PRIOR_ROWS
 from symtask.fitting.losses import Loss, Pointwise, loss_for
-from symtask.fitting.outliers import gross_errors
-from symtask.fitting.pooled import Part, Pool, PooledFit
+from symtask.fitting.pooled import Pool, PooledFit
 from symtask.fitting.uncertainty import as_least_squares
 
 # Additive noise is the safer guess, since it neglects no large value. So noise that is relative down to
@@ -22,8 +20,7 @@ LOSS_ROUNDS = 20
 
 
 def _refit(fitted: PooledFit, pool: Pool, family: Family) -> PooledFit:
-    bounds = family.bounds(fitted.count)
-    other = PooledFit.start(pool, fitted.code, fitted.values, fitted.own, bounds, fitted.mixture.choices)
+    other = family.restarted(fitted, pool)
     other.settle(2, decide=True)
     return other
 
@@ -32,27 +29,6 @@ def shape_nats(pool: Pool) -> float:
     return (
         0.0 if pool.knee == math.inf else RELATIVE_NATS + KNEES[pool.knee] * float(pool.joined.weights.sum())
     )
-
-
-def _gross_under(family: Family, fitted: PooledFit) -> tuple[list[Integers], Floats]:
-    """Each task's gross errors under a law of all the tasks, and every row's miss over its expected size."""
-    datasets = family.datasets
-    whole = Pool([Part(family.features.of(each.columns), each.target, each.importance) for each in datasets])
-    bounds, choices = family.bounds(fitted.count), fitted.mixture.choices
-    f = PooledFit.start(whole, fitted.code, fitted.values, fitted.own, bounds, choices).predictions()
-    # Tasks may differ in size and in noise, but one bad row must not pass for a noisy task.
-    misses = np.abs(whole.joined.target - f) * np.sqrt(whole.joined.weights)
-    typical = np.array([np.median(each) for each in np.split(misses, whole.starts[1:-1])])
-    scales = np.repeat(np.maximum(typical, np.median(typical)) + 1e-300, np.diff(whole.starts))
-    found = gross_errors(datasets, f, scales / np.sqrt(whole.joined.weights))
-    few = [
-        rows if 3 * len(rows) < each.rows else rows[:0] for rows, each in zip(found, datasets, strict=True)
-    ]
-    return few, misses / scales
-
-
-def gross_rows(family: Family, fitted: PooledFit) -> list[Integers]:
-    return _gross_under(family, fitted)[0]
 
 
 def under_loss(fitted: PooledFit, family: Family, rounds: int) -> PooledFit:
@@ -72,7 +48,8 @@ def finished_under_loss(fitted: PooledFit, family: Family) -> tuple[PooledFit, L
     pool, f = fitted.pool, fitted.predictions()
     if not isinstance(pool.loss, Pointwise) or pool.loss.power:
         return fitted, pool.loss
-    (_, y, weights), rows, tallies = pool.joined, np.diff(pool.starts), fitted.mixture.tallies
+    y, weights = pool.joined.target, pool.joined.weights
+    rows, tallies = np.diff(pool.starts), fitted.mixture.tallies
     misses = np.abs(y - f) * np.sqrt(weights)
     levels = np.repeat(
         (pool.by_task(misses) + NOISE_PRIOR_ROWS * misses.mean()) / (rows + NOISE_PRIOR_ROWS), rows
@@ -81,7 +58,7 @@ def finished_under_loss(fitted: PooledFit, family: Family) -> tuple[PooledFit, L
     target, weights = as_least_squares(pool.loss, y, f, weights, levels / np.sqrt(weights), met)
     weights = weights * np.repeat(tallies["count"] / pool.by_task(weights), rows)
     parts = [
-        Part(part.columns, target[start:end], weights[start:end])
+        part._replace(target=target[start:end], weights=weights[start:end])
         for part, (start, end) in zip(pool.parts, pairwise(pool.starts), strict=True)
     ]
     return _refit(fitted, Pool(parts), family), pool.loss

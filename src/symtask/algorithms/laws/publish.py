@@ -50,6 +50,11 @@ def _typical_precision(precisions: Floats) -> float:
 
 
 def _polish(fitted: PooledFit, tolerance: float) -> None:
+    # The slope by a constant such as the factor in a*exp(b*year) can be too large to square.
+    roles, means = fitted.fit.roles, fitted.values[-1]
+    for j in np.flatnonzero((means != 0) & (np.abs(means) < 1e-100) & (roles["sign"] == 0) & ~fitted.own):
+        fitted.fit.values[:, j] = np.log(np.abs(means[j]))
+        roles["sign"][j], roles["low"][j], roles["high"][j] = np.sign(means[j]), -np.inf, np.inf
     start, natural, before = fitted.fit.values.copy(), fitted.values, fitted.solve(0)
     gain = (before - fitted.solve(200, tolerance)) / 2
     if gain < RUNAWAY_NATS and np.any(np.abs(fitted.values) > RUNAWAY_FACTOR * np.abs(natural) + 1):
@@ -100,7 +105,8 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], rules: Rules) -> Sha
         precision = _typical_precision(fit.precisions) if task is None else fit.precisions[task]
         noise = fitted.pool.noise(task, precision, float(degrees.max() if task is None else degrees[task]))
         if fitted.pool.loss:
-            noise = noise_for(loss, fitted.pool.scale / np.sqrt(precision), family.target, noise.degrees)
+            level = fitted.pool.scale * (1.0 if task is None else fitted.pool.parts[task].level)
+            noise = noise_for(loss, level / np.sqrt(precision), family.target, noise.degrees)
         rest = (signs * flips)[order], arranged(covariance), noise, (rounded[row] * flips)[order]
         return Estimate(form, tuple(names.values()), (values[row] * flips)[order], *rest, between)
 

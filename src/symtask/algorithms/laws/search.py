@@ -13,7 +13,7 @@ from symtask.algorithms.laws.explorer import LawExplorer
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.laws.fitting import MOST_CONSTANTS
 from symtask.algorithms.laws.form_explorers import FormExplorer, HoleExplorer
-from symtask.algorithms.laws.noise_shape import gross_rows
+from symtask.algorithms.laws.suspects import gross_rows
 from symtask.algorithms.laws.template import to_draft
 from symtask.algorithms.protocol import Settings
 from symtask.arrays import Floats
@@ -40,7 +40,7 @@ class LawSearch:
         self.inspector = rules.inspector(family.datasets)
         kind = LawExplorer if not family.form else HoleExplorer if family.form.holes else FormExplorer
         self.root: LawExplorer = kind(family, range(len(family.datasets)), rules)
-        self.refits = 0
+        self.refits, self.has_reviewed_rows = 0, False
         for guess in () if family.form else rules.guesses:
             self.root.guests += (
                 self.as_draft(guess) if set(symbols(guess)) <= set(family.features.names) else []
@@ -191,17 +191,17 @@ class LawSearch:
 
     def review_outliers(self) -> bool:
         """Set aside the gross errors that the best law shows on all rows, and say whether they changed."""
-        family, root = self.family, self.root
+        family, root, self.has_reviewed_rows = self.family, self.root, True
         if family.loss != "auto":
             return False
-        fitted = fit_draft(
+        law = fit_draft(
             family,
             root.drafts(1)[0],
             root.members,
             pool_of(family, root.members),
             int(len(root.sampled) < len(root.members)),
-        ).fitted
-        outliers = gross_rows(family, fitted) if fitted.nats < math.inf else family.outliers
+        )
+        outliers = gross_rows(law) if law.fitted.nats < math.inf else family.outliers
         if all(map(np.array_equal, outliers, family.outliers)):
             return False
         family.set_aside(outliers)

@@ -76,7 +76,7 @@ class StartJob:
 
 def _weighted_parts(pool: Pool) -> list[Part]:
     """Each task's rows under the pool's shape of noise; then, of several tasks, all rows as one."""
-    columns, target, weights = pool.joined
+    columns, target, weights, _ = pool.joined
     weights = weights * (pool.scale / pool.deviations) ** 2
     spans = np.split(np.arange(len(target)), pool.starts[1:-1])
     spans += [np.arange(len(target))] * (len(spans) > 1)
