@@ -137,7 +137,7 @@ def test_exports_of_several_tasks(symtask, fitted):
     model = load("model.json")["007"].formula
     for language, text in {
         "latex": model.latex(),
-        "c": model.code("c"),
+        "c": model.code("c", "predict_007"),
         "excel": model.code("excel"),
     }.items():
         assert symtask(f"show model.json --task 007 --format {language}").out == text.rstrip() + "\n"

@@ -219,6 +219,11 @@ def sharing():
     )
 
 
+def test_a_lone_task_names_its_function_too(sharing):
+    for language in ("python", "c"):
+        assert " predict_t1(" in sharing.code(language, ["t1"])
+
+
 def test_a_shared_intermediate_is_written_once(sharing):
     for text in (str(sharing), sharing._repr_html_(), *map(sharing.code, ("python", "c", "latex"))):
         assert text.count("1.75") == 1 + ("<code>" in text)

@@ -22,7 +22,7 @@ def laws_followed(models: Sequence[TaskModel], laws: Sequence[Law]) -> list[Law]
 
 
 def exported(models: Sequence[TaskModel], laws: Sequence[Law], language: str) -> str:
-    """One task's export is that of its formula alone."""
+    """One task's export needs no titles."""
     checks.choice("language", language, FORMATS)
     named, several = {model.name: model for model in models}, len(models) > 1
     followed = laws_followed(models, laws)
@@ -46,7 +46,7 @@ def exported(models: Sequence[TaskModel], laws: Sequence[Law], language: str) ->
         arguments = [Input(each, Column(each)) for each in program.inputs]
         functions.append(Function(SHARED + identifiers(common)[name], program, arguments, is_part=True))
     parts_by_name = dict(zip(common, functions, strict=True))
-    names = [*forms, *identifiers(named, "predict_").values()] if several else ["predict"]
+    names = [*forms, *identifiers(named, "predict_").values()]
     for name, (title, formula) in zip(names, titled, strict=True):
         calls = {each: parts_by_name[each] for each in borrowed_by(formula.program, common)}
         functions.append(formula.function(name)._replace(title=title * several, calls=calls))
