@@ -13,7 +13,7 @@ from symtask.expressions.program import Program
 from symtask.expressions.text import to_text
 from symtask.expressions.tree import Symbol, substitute
 from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names
-from symtask.tasks.encoding import Column, Encoding
+from symtask.tasks.encoding import Column
 from symtask.tasks.prepare import Prepared
 
 
@@ -42,7 +42,10 @@ class Law:
         """The constants are further inputs of this formula, after the table's columns."""
         encoding, typical = self.example.formula.encoding, self.shared.typical
         columns = (*encoding.columns, *(Column(name, constant=True) for name in typical.names))
-        return Formula(Program((typical.form,)), Encoding((*encoding.header, *typical.names), columns))
+        return Formula(
+            Program((typical.form,)),
+            replace(encoding, header=(*encoding.header, *typical.names), columns=columns),
+        )
 
     @property
     def inputs(self) -> tuple[str, ...]:
