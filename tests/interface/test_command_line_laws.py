@@ -110,3 +110,11 @@ def test_bad_commands_get_one_sentence_and_change_no_file(command, line, cause):
     status, out, err = command(f"{line} -q")
     assert (status, out, err.count("\n")) == (2, "", 1) and cause in err
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_laws_excel_formula_reads_the_columns_of_the_file(command):
+    rows = "".join(f"{k * x + 1},{g},{x}\n" for g, k in (("p", 2), ("q", 5)) for x in range(3, 20, 3))
+    Path("lines.csv").write_text("y,g,x\n" + rows)
+    command("fit lines.csv -t y -g g --form k*x+1 -o model.json")
+    law = command("show model.json --format excel").out.splitlines()[0]
+    assert law.startswith("law") and "D2*C2" in law

@@ -118,11 +118,3 @@ def test_the_excel_formula_reads_the_columns_of_the_file(symtask):
     Path("data.csv").write_text(",,y,,x\n,,2,,1\n,,4,,2\n")
     symtask("fit data.csv -t y -o model.json")
     assert "*E2" in symtask("show model.json --format excel").out
-
-
-def test_a_laws_excel_formula_reads_the_columns_of_the_file(command):
-    rows = "".join(f"{k * x + 1},{g},{x}\n" for g, k in (("p", 2), ("q", 5)) for x in range(3, 20, 3))
-    Path("lines.csv").write_text("y,g,x\n" + rows)
-    command("fit lines.csv -t y -g g --form k*x+1 -o model.json")
-    law = command("show model.json --format excel").out.splitlines()[0]
-    assert law.startswith("law") and "D2*C2" in law
