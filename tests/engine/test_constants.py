@@ -6,7 +6,13 @@ import pytest
 from formulas import with_numpy
 
 from symtask import InputError, Task, load, search
+from symtask.algorithms.laws.candidate import pool_of
+from symtask.algorithms.laws.differences import with_real_differences
+from symtask.algorithms.laws.family import Draft, Family
+from symtask.expressions.parser import parse
+from symtask.expressions.postfix import encode
 from symtask.fitting.familiar import familiar_number
+from symtask.tasks.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 RNG = np.random.default_rng(0)
@@ -137,3 +143,15 @@ def test_a_rate_over_calendar_years_has_its_error():
         for form in ("a*exp(b*year)", "a*exp(b*(year - 1990))")
     )
     assert raw == pytest.approx(shifted, 1e-3)
+
+
+@pytest.mark.parametrize(("step", "differs"), [(0.0, False), (0.004, True)])
+def test_a_common_constant_is_set_free_if_a_test_rejects_it(step, differs):
+    task = lines({name: 1 + step * k for k, name in enumerate("abcdefgh")}, np.linspace(0, 4, 9))
+    family, members = Family([each.dataset for each in prepare([task])], None, "squared"), range(8)
+    draft = Draft(
+        encode(parse("a + b*x"), ["x"], {"a": 5, "b": 1}), np.array([5.0, 1]), np.array([True, False])
+    )
+    fitted = family.start(draft, members, pool_of(family, members))
+    fitted.settle(3, decide=False)
+    assert with_real_differences(fitted, family).own[1] == differs

@@ -130,3 +130,37 @@ def test_a_form_that_misses_a_pattern_says_so():
     task = Task("y", {"x": x}, x + np.sin(x) + noise(80))
     assert "poorly" in str(search(task, form="a*x + b"))
     assert "poorly" not in str(search(task, form="a*x + b*sin(x)"))
+
+
+@pytest.mark.parametrize("row", [7, 19])
+def test_a_typo_gets_no_term_of_its_own(row):
+    x = np.linspace(16, 170, 20)
+    y = 35 + x / 3 + 12 * noise(20)
+    y[row] = y[row] / 10 if row == 19 else y[row] - 14
+    model = search(Task("y", {"x": x}, y), effort=0.5)["y"]
+    assert model.formula.size <= 7 and np.abs(model.predict({"x": x}) - 35 - x / 3).max() < 2.5
+
+
+def test_an_end_row_that_carries_on_the_fall_stays():
+    t = np.array([0.1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13])
+    y = 4 * np.exp(-0.2 * t) + 1.5 * np.exp(-5 * t) + noise(14) / 2
+    assert search(Task("y", {"t": t}, y), effort=0.3)["y"].outliers == ()
+
+
+def test_a_form_spends_no_term_on_a_typo():
+    t = np.arange(150.0)
+    y = 25 + 40 * np.exp(-0.013 * t) + 30 * np.exp(-0.08 * t) + noise(150)
+    y[-1] /= 10
+    result = search(Task("y", {"t": t}, y), form="c + a*exp(-k*t) + b*exp(-m*t)")
+    assert result["y"].outliers == (150,)
+    assert result.laws[0].constants.loc["y", ["k", "m"]].tolist() == pytest.approx([0.08, 0.013], 0.05)
+
+
+def test_a_quantile_is_not_called_a_poor_fit_but_a_useless_form_is():
+    x = np.linspace(0, 10, 80)
+    assert "poorly" not in str(
+        search(Task("y", {"x": x}, x + noise(80)), form="a*x + b", loss="quantile(0.97)")
+    )
+    assert "no less squared error" in str(
+        search(Task("y", {"x": x}, 0.1 + 3 * noise(80)), form="a*exp(-50*x)")
+    )

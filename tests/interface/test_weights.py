@@ -77,3 +77,16 @@ def test_copies_of_a_noisy_row_do_not_pay_for_a_longer_formula(as_counts):
     y = 3 * x + rng.normal(0, 0.3, 30)
     task = Task("y", {"x": x[rows]}, y[rows], counts=np.full(30, 6) if as_counts else None)
     assert search(task, effort=0.1)["y"].formula.size == 3
+
+
+def test_a_rare_class_among_many_counted_rows_is_not_sampled_away():
+    age = np.arange(18.0, 46)
+    cases = np.rint(12_000 * np.exp(0.13 * age - 11))
+    X, n = {"age": np.tile(age, 2)}, [*cases, *np.full(28, 12_000)]
+    model = SymbolicClassifier(effort=0.1).fit(X, np.repeat([1, 0], 28), counts=n)
+    assert model.predict_proba({"age": age})[:, 1] == pytest.approx(np.exp(0.13 * age - 11), 0.3)
+
+
+def test_a_clear_effect_of_one_input_on_a_few_rows_of_classes_is_kept():
+    dose, moved = np.repeat([0.8, 1, 1.2, 1.4, 1.6], 6), np.arange(30) % 6 < np.repeat([5, 5, 3, 2, 0], 6)
+    assert SymbolicClassifier(effort=0.1).fit({"dose": dose}, moved).result_["y"].formula.inputs == ("dose",)

@@ -116,5 +116,12 @@ class Hurrying(Protocol):
     def finish_soon(self) -> Findings: ...
 
 
+@runtime_checkable
+class Preparing(Protocol):
+    """An algorithm that adds rows to a task, or weighs them anew. Its run and jobs get the result."""
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Dataset: ...
+
+
 class Algorithm(Protocol):
     def start(self, datasets: Sequence[Dataset], settings: Settings) -> Run: ...

@@ -8,6 +8,7 @@ import numpy as np
 
 from symtask.arrays import Floats, Integers
 from symtask.expressions.program import Program
+from symtask.fitting.losses import Loss, Pointwise
 from symtask.fitting.outliers import supported_misses
 from symtask.fitting.support import nearest_rows
 from symtask.tasks.dataset import Dataset
@@ -34,11 +35,13 @@ def missed_rows(dataset: Dataset, program: Program, relatives: Sequence[Dataset]
 
 
 @np.errstate(all="ignore")
-def neighbours_scatter(dataset: Dataset, program: Program) -> float | None:
+def neighbours_scatter(dataset: Dataset, program: Program, loss: Loss | None) -> float | None:
     """The noise that neighbouring rows show, if the residuals are clearly more than that."""
     if dataset.rows < LEAST_PATTERN_ROWS or not (spread := float(np.std(dataset.target))):
         return None
     residuals = _residuals(dataset, program) / spread
+    if isinstance(loss, Pointwise):  # a quantile is meant to miss to one side
+        residuals -= residuals.mean()
     rows = np.arange(0, dataset.rows, 1 + dataset.rows // MOST_PATTERN_ROWS)
     read = [dataset.inputs.index(name) for name in program.inputs]
     neighbours = nearest_rows(replace(dataset, columns=dataset.columns[read]), rows, 1)[:, 0]

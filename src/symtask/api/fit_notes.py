@@ -8,6 +8,7 @@ from symtask.errors import counted, listed
 
 # A few of many small groups show a pattern by chance.
 POOR_SHARE, CERTAIN_ROWS = 0.2, 25
+LEAST_R2 = 0.001
 
 
 def _rows(noun: str, numbers: Sequence[int]) -> str:
@@ -48,6 +49,19 @@ def _notes(source: str, models: Sequence[TaskModel]) -> Iterator[str]:
             f"agree to about {scores['scatter']:.2g}. Either it lacks something, or its best constants were "
             "not found, which bounds can help with. The standard errors are too small."
         )
+    elif all(map(_explains_nothing, models)):
+        is_relative = "relative_rmse" in models[0].formula.scores
+        yield f"The formula for {source!r} has no less squared error than the mean has" + (
+            ", since it was fitted to relative errors."
+            if is_relative
+            else "; its best constants may have been missed."
+        )
+
+
+def _explains_nothing(model: TaskModel) -> bool:
+    formula = model.formula
+    is_fitted = formula.estimate is not None and bool(formula.inputs) and "loss" not in formula.scores
+    return is_fitted and formula.scores["r2"] < LEAST_R2
 
 
 def fit_warnings(models: Sequence[TaskModel]) -> list[str]:

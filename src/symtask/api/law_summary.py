@@ -56,7 +56,11 @@ def _shared_section(law: Law, members: Sequence[TaskModel]) -> Section:
         Equation(name, Program((trend,)), f"trend across {noun}s")
         for name, trend in law.shared.trends.items()
     ]
-    notes = [_noise_note([typical.noise]), *_pooling_notes(law, noun), *_error_notes([law], members)]
+    notes = [
+        _noise_note([estimate.noise for estimate in law.estimates.values()]),
+        *_pooling_notes(law, noun),
+        *_error_notes([law], members),
+    ]
     listing = _constants([law], members, law.per_task)
     return Section(f"Law shared by {whom}:", equations, listing, notes)
 
@@ -146,18 +150,24 @@ def _noise_note(noises: Sequence[Noise]) -> str:
         return f"The noise was taken as that of counts, with a variance of {dispersion} times the prediction."
     along = scatter.profile.along
     change = f" It changes with {'the prediction' if along is None else repr(along)}."
-    return _noise_level(noises) + change * (len(noises) == 1 and len(scatter.profile.knots) > 1)
+    return _noise_level(noises) + change * all(len(noise.scatter.profile.knots) > 1 for noise in noises)
 
 
 def _noise_level(noises: Sequence[Noise]) -> str:
     relative = [noise.relative for noise in noises if noise.relative]
     if 0 < len(relative) < len(noises):
         return f"The noise was taken as relative in {counted(len(relative), 'task')}, elsewhere as additive."
-    additive = _error(float(np.median([noise.additive for noise in noises])))
+    additive = _typically([noise.additive for noise in noises])
     if not relative:
         return f"The noise was taken as additive, typically {additive}."
-    share = _error(100 * float(np.median(relative)))
+    share = _typically([100 * each for each in relative])
     return f"The noise was taken as relative, typically {share}% of the prediction and at least {additive}."
+
+
+def _typically(values: Sequence[float]) -> str:
+    """One number, or a range if the tasks differ much."""
+    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95], method="nearest").tolist()
+    return f"{_error(low)} to {_error(high)}" if high > 3 * low else _error(middle)
 
 
 def _pooling_notes(law: Law, noun: str) -> Iterator[str]:

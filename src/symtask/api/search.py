@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from symtask.algorithms.protocol import Preparing
 from symtask.api.checkpoint import Checkpoint
 from symtask.api.description import description
 from symtask.api.fit_notes import fit_warnings
@@ -17,7 +18,6 @@ from symtask.api.result import Result, assembled
 from symtask.errors import InputError, SymtaskWarning, counted, listed, warn
 from symtask.fitting.losses import loss_for
 from symtask.jit import clock
-from symtask.tasks.copies import with_copies_counted_once
 from symtask.tasks.holdout import split
 from symtask.tasks.prepare import Prepared, prepare
 from symtask.tasks.task import Task, as_tasks
@@ -44,9 +44,8 @@ def search(tasks: Task | Iterable[Task], **options: Any) -> Result:
         plan = replace(plan, settings=replace(plan.settings, form=form_for(plan.form, prepared)))
     datasets, constraints = [each.dataset for each in prepared], plan.settings.constraints
     check_against(datasets, constraints, plan.settings.guesses)
-    if not plan.settings.form or plan.settings.form.holes:
-        datasets = list(map(with_copies_counted_once, datasets))
-    datasets = list(map(constraints.with_anchor_rows, datasets)) if constraints else datasets
+    if isinstance(plan.algorithm, Preparing):
+        datasets = [plan.algorithm.prepare(dataset, plan.settings) for dataset in datasets]
     if plan.verbose:
         print(description(prepared), file=sys.stderr)
     with Interruption() as stop:

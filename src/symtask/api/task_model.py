@@ -84,7 +84,11 @@ def task_model(task: Prepared, front: Front, relatives: Sequence[Dataset] = ()) 
         if len(outliers):
             everywhere = training_scores(dataset, program, link, None)
             found |= {f"{name}_all_rows": everywhere[name] for name in ("rmse", "r2")}
-        if front.is_given and program is chosen and (scatter := neighbours_scatter(scored, program)):
+        if (
+            front.is_given
+            and program is chosen
+            and (scatter := neighbours_scatter(scored, program, front.loss))
+        ):
             found["scatter"] = scatter
         return found
 

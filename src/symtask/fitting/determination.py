@@ -11,7 +11,7 @@ from symtask.tasks.dataset import Dataset
 
 # A constant is not identified if the others can stand in for all but this share of what it does.
 LEAST_OWN_EFFECT = 1e-13
-MOST_ROWS = 512
+MOST_ROWS, FAR_BEYOND = 512, 5.0
 
 
 def unidentified(fitted: PooledFit) -> Flags:
@@ -45,7 +45,8 @@ def errors_without_prior(fitted: PooledFit, shared: Floats, given: Floats) -> Fl
 def undetermined(estimate: Estimate, errors: Floats, dataset: Dataset) -> tuple[str, ...]:
     """The constants whose errors exceed their size, unless all of those are merely near zero.
 
-    One is that if twice its error moves the predictions along a straight line, and by less than the target.
+    One is that if twice its error moves the predictions along a straight line. If the error is far beyond
+    its size, they must also move by less than the target.
     """
     vague = np.flatnonzero(~(errors <= np.abs(estimate.values))).tolist()
     program, rows = Program((estimate.form,)), slice(None, None, 1 + dataset.rows // MOST_ROWS)
@@ -59,7 +60,10 @@ def undetermined(estimate: Estimate, errors: Floats, dataset: Dataset) -> tuple[
 
     def is_near_zero(j: int) -> bool:
         down, middle, up = (predictions(j, steps * errors[j] if steps else 0.0) for steps in (-2, 0, 2))
+        reach = (
+            root_mean_square(dataset.target) if errors[j] > FAR_BEYOND * abs(estimate.values[j]) else np.inf
+        )
         bend, change = np.linalg.norm([up + down - 2 * middle, up - down], axis=1) / np.sqrt(count)
-        return bool(bend < change / 4 < root_mean_square(dataset.target))
+        return bool(bend < change / 4 < reach)
 
     return () if all(map(is_near_zero, vague)) else tuple(estimate.names[j] for j in vague)

@@ -20,7 +20,7 @@ class Profile(NamedTuple):
 
     def at(self, predictions: Floats, lines: Mapping[str, Floats]) -> Floats:
         line = predictions if self.along is None else lines[self.along]
-        return np.asarray(np.exp(np.interp(line, self.knots, np.log(self.factors))))
+        return np.asarray(np.interp(line, self.knots, self.factors))
 
 
 class Scatter(NamedTuple):

@@ -6,7 +6,14 @@ from itertools import pairwise
 import numpy as np
 
 from symtask.arrays import Flags, Floats, Integers
-from symtask.fitting.support import MOST_OTHER_GROUPS, Misses, is_supported, local_medians
+from symtask.fitting.support import (
+    MOST_OTHER_GROUPS,
+    NEIGHBOURS,
+    Misses,
+    is_supported,
+    local_medians,
+    nearest_rows,
+)
 from symtask.tasks.dataset import Dataset
 
 LEAST_ROWS, MOST_SHARE = 10, 0.05
@@ -17,6 +24,8 @@ GAP, DISTANCE = 4.0, 15.0
 LEAST_MISS = 0.02
 # A row can bear out a gross miss if its own is this many times the median one, and this share of the gross.
 CLEAR_MISS, CLEAR_SHARE = 5.0, 0.1
+# The other rows cannot speak for one that is this share of their range beyond them.
+REMOTE = 0.25
 
 
 def gross_misses(y: Floats, f: Floats, scales: Floats) -> Integers:
@@ -61,6 +70,10 @@ def _in_medians(misses: Floats) -> Floats:
     return np.asarray(misses / max(float(np.median(sizes)), 1e-3 * sizes.max(), 1e-300))
 
 
+def _without_formula(datasets: Sequence[Dataset], gross: float) -> list[Misses]:
+    return [Misses(each, _signs(_in_medians(each.target - local_medians(each)), gross)) for each in datasets]
+
+
 def _judged(
     datasets: Sequence[Dataset], f: Floats, scales: Floats, relatives: Sequence[Dataset]
 ) -> Iterator[tuple[Integers, Flags]]:
@@ -73,9 +86,7 @@ def _judged(
         misses /= max(np.median(np.abs(misses[measured])), 1e-3 * np.abs(misses[suspects]).min())
         gross = float(np.abs(misses[suspects]).min())
         signs = np.split(_signs(misses, gross), np.cumsum([dataset.rows for dataset in datasets])[:-1])
-        tasks = list(map(Misses, datasets, signs))
-        for other in relatives:
-            tasks.append(Misses(other, _signs(_in_medians(other.target - local_medians(other)), gross)))
+        tasks = [*map(Misses, datasets, signs), *_without_formula(relatives, gross)]
     for k, rows in enumerate(by_task(suspects, datasets)):
         yield (
             rows,
@@ -98,6 +109,28 @@ def gross_errors(
 def supported_misses(dataset: Dataset, f: Floats, scales: Floats, relatives: Sequence[Dataset]) -> Integers:
     [(rows, supported)] = _judged([dataset], f, scales, relatives)
     return rows[supported]
+
+
+def are_typos(
+    dataset: Dataset, f: Floats, scales: Floats, rows: Integers, relatives: Sequence[Dataset]
+) -> Flags:
+    """For rows that a formula spent a term on, and the predictions `f` of one that was fitted without them.
+
+    Such a row need not stand as far out. But it is real if it only carries on the others' rise or fall, or
+    lies where they cannot speak for it.
+    """
+    y, others = dataset.target, np.delete(dataset.columns, rows, axis=1)
+    misses, nearest = _in_medians((y - f) / scales), nearest_rows(dataset, rows, NEIGHBOURS)
+    carries_on = np.zeros(len(rows), bool)
+    for side in (1, -1):
+        carries_on |= np.all([side * (each[rows, None] - each[nearest]) > 0 for each in (f, y)], axis=(0, 2))
+    beyond = np.abs(dataset.columns[:, rows].T - (others.min(axis=1) + others.max(axis=1)) / 2)
+    is_remote = np.any(beyond > (0.5 + REMOTE) * np.ptp(others, axis=1), axis=1)
+    gross = float(np.abs(misses[rows]).max())
+    supported = is_supported(
+        Misses(dataset, _signs(misses, gross)), rows, _without_formula(relatives, gross), len(rows)
+    )
+    return np.asarray((np.abs(misses[rows]) > DISTANCE / 2) & ~carries_on & ~is_remote & ~supported)
 
 
 def relatives_in(datasets: Sequence[Dataset]) -> list[list[Dataset]]:

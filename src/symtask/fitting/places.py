@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from symtask.arrays import Floats
+from symtask.arrays import Flags, Floats
 
 
 def shortest_within(value: float, tolerance: float) -> float:
@@ -41,3 +41,20 @@ def round_each(values: Floats, errors: Floats, leeways: Floats) -> Floats:
     tolerances = np.fmin(0.3 * leeways, 0.05 * np.abs(values))
     lines = (np.broadcast_to(each, values.shape).ravel().tolist() for each in (values, errors, tolerances))
     return np.reshape(list(map(_as_measured, *lines)), values.shape)
+
+
+def round_in_turn(values: Floats, covariances: Floats, is_common: Flags) -> Floats:
+    """As `round_each`, but the constants still open make up for each, which saves digits.
+
+    `values` is (tasks, constants). The common constants go first, as the first task has them.
+    """
+    values, covariances = values.copy(), covariances.copy()
+    errors = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))
+    for j in np.lexsort([np.median(np.abs(values) / errors, axis=0), ~is_common]):
+        rounded = round_each(values[:, j], errors[:, j], np.sqrt(np.maximum(covariances[:, j, j], 0)))
+        rounded = np.full(len(values), rounded[0]) if is_common[j] else rounded
+        response = np.nan_to_num(covariances[:, j] / covariances[:, j, j, None], posinf=0, neginf=0)
+        values += response * (rounded - values[:, j])[:, None]
+        covariances -= response[:, :, None] * covariances[:, j, None]
+        values[:, j], covariances[:, j], covariances[:, :, j] = rounded, 0.0, 0.0
+    return values

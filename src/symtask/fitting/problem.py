@@ -34,6 +34,7 @@ ROUNDING_ERROR = 2e-14
 LEAST_ROWS_FOR_TAILS = 50
 # An exact formula has all but this share of the rows to six digits, however small they are.
 STRAY_ROWS = 0.02
+LONE_LEVERAGE = 0.9
 # In ranges of the target. A product of several inputs is honestly far beyond it where all are at an end.
 EXPLOSION = 1000.0
 
@@ -248,6 +249,18 @@ class Problem:
         return np.asarray(
             np.nan_to_num(np.ptp(values_of(fitted.code, points).reshape(len(rows), -1), axis=1))
         )
+
+    def lone_rows(self, fitted: Fitted) -> Integers:
+        """The rows that some constants serve alone: their leverage is nearly 1."""
+        f, slopes = self.predictions(fitted.code), []
+        for slot in fitted.slots:
+            nudged = fitted.code.copy()
+            nudged["value"][slot] *= 1 + 1e-7
+            slopes.append(self.predictions(nudged) - f)
+        factors = self.weights * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
+        design = np.nan_to_num(np.reshape(slopes, (-1, len(f))) * np.sqrt(factors)).T
+        directions, sizes, _ = np.linalg.svd(design / (np.linalg.norm(design, axis=0) + 1e-300), False)
+        return np.flatnonzero(np.sum(directions[:, sizes > 1e-4] ** 2, axis=1) > LONE_LEVERAGE)
 
     def tail_gain(self, fitted: Fitted) -> float:
         """The nats saved by heavy-tailed noise, under which a spike to meet extreme rows earns little."""

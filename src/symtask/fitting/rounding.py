@@ -96,6 +96,11 @@ def nearly_plain(fitted: Fitted, tolerance: float) -> Expr:
     return decode(_with_values(fitted, np.where(is_near, halves, values)), list(map(Symbol, fitted.names)))
 
 
+def each_without_a_constant(fitted: Fitted) -> Iterator[Expr]:
+    for kept in 1 - np.eye(len(fitted.slots)):
+        yield decode(_with_values(fitted, fitted.values * kept), list(map(Symbol, fitted.names)))
+
+
 def _snap_once(fitted: Fitted, allowance: float, skip: set[float]) -> tuple[Expr, list[float]]:
     """The formula with the constants that cost least set to plain values, and what they were."""
     posterior = Posterior(fitted.values, fitted.curvature / fitted.variance)

@@ -9,7 +9,7 @@ import numpy as np
 
 from symtask.arrays import Floats
 from symtask.fitting.estimate import Estimate
-from symtask.fitting.losses import MAD_TO_DEVIATION, Loss, Pointwise
+from symtask.fitting.losses import MAD_TO_DEVIATION, Loss, Pointwise, is_relative
 from symtask.fitting.noise import Noise, Profile, Scatter
 from symtask.tasks.dataset import Dataset
 
@@ -18,7 +18,7 @@ MOST_ROWS, MOST_TASKS = 4096, 40
 EXACT_ERROR = 1e-11
 # A profile has one of these numbers of knots. Each after the first must gain so many nats.
 KNOTS, KNOT_NATS = (2, 3, 5, 8), 2.5
-LEAST_ROWS_PER_KNOT, MIXTURE_PARTS = 5, 8
+LEAST_ROWS_PER_KNOT, LEAST_FACTOR, MIXTURE_PARTS = 5, 0.01, 8
 # Weights are taken to tell how noisy rows are, unless equal noise is this much likelier.
 WEIGHTS_NATS = 3.0
 # A robust fit's band heeds residuals up to this many robust deviations, or this quantile if that is further.
@@ -31,7 +31,8 @@ def _profile(lines: Mapping[str | None, Floats], squares: Floats, are_exact: boo
     """The steps in the squares' mean that describe them best. Squared residuals are noisy; variances not."""
     best, most, overall = Profile(), math.log(len(lines)), float(np.mean(squares))
     for name, line in lines.items():
-        _, levels, sizes = np.unique(line, return_inverse=True, return_counts=True)
+        distinct, levels, sizes = np.unique(line, return_inverse=True, return_counts=True)
+        ordered = np.repeat(distinct, sizes)
         ranks = ((np.cumsum(sizes) - sizes / 2) / len(line))[levels]
         for knots in KNOTS:
             bins = (ranks * knots).astype(np.int64)
@@ -39,20 +40,25 @@ def _profile(lines: Mapping[str | None, Floats], squares: Floats, are_exact: boo
             rows = np.bincount(bins)
             if rows.min() < (1 if are_exact else LEAST_ROWS_PER_KNOT):
                 break
-            means = np.maximum(np.bincount(bins, squares) / rows, 1e-6 * overall)
+            means = np.maximum(np.bincount(bins, squares) / rows / overall, LEAST_FACTOR**2)
+            places = ordered[np.cumsum(rows) - (rows + 1) // 2]
+            profile = Profile(name, tuple(places.tolist()), tuple(np.sqrt(means).tolist()))
+            variances = np.interp(line, places, profile.factors) ** 2
+            variances *= np.mean(squares / variances)
             # Heavy tails make uneven bins likelier (Koenker, 1981).
-            dispersion = max(np.mean((squares / means[bins] - 1) ** 2) / 2, 1e-3 if are_exact else 1.0)
-            gain = float(rows @ np.log(overall / means)) / 2 / dispersion - KNOT_NATS * (len(rows) - 1)
+            dispersion = max(np.mean((squares / variances - 1) ** 2) / 2, 1e-3 if are_exact else 1.0)
+            gain = float(np.sum(np.log(overall / variances))) / 2 / dispersion - KNOT_NATS * (len(rows) - 1)
             if gain > most:
-                places, factors = np.bincount(bins, line) / rows, np.sqrt(means / overall)
-                best, most = Profile(name, tuple(places.tolist()), tuple(factors.tolist())), gain
+                best, most = profile, gain
     return best
 
 
 def _without_far_tails(scores: Floats) -> Floats:
     centre = np.median(scores)
     sizes = np.abs(scores - centre)
-    reach = max(FURTHEST * MAD_TO_DEVIATION * np.median(sizes), np.quantile(sizes, FURTHEST_QUANTILE))
+    reach = max(
+        FURTHEST * MAD_TO_DEVIATION * np.median(sizes), np.quantile(sizes, FURTHEST_QUANTILE, method="lower")
+    )
     return np.asarray(np.clip(scores, centre - reach, centre + reach))
 
 
@@ -146,7 +152,7 @@ def noise_correction(
     if not 0 < np.mean(scores**2) < math.inf:
         return Correction(1.0, scatter)
     if isinstance(loss, Pointwise):
-        scores = _without_far_tails(scores) if loss.degree < 2 else scores
+        scores = _without_far_tails(scores) if loss.degree < 2 or is_relative(loss) else scores
         bias = float(np.mean(scores))
     squares = (scores - bias) ** 2 / rows.spare
     if like:

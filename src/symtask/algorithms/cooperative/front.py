@@ -95,9 +95,12 @@ def build_front(finisher: Finisher, candidates: Sequence[Fitted]) -> Finished:
     problem = finisher.objective.tidy_problem
     fits, chosen = _pareto(finisher, problem, candidates)
     objective = finisher.objective.without_gross_errors(fits[chosen], every_row=True)
+    if objective is finisher.objective:
+        objective = objective.without_lone_rows(fits[chosen], candidates, finisher.tidy)
     if objective.whole_problem is not problem:
-        problem, tries = objective.whole_problem, 2 if objective is finisher.objective else 12
-        refits = (problem.fit(fitted.expr, tries) for fitted in (candidates if finisher.inspector else fits))
+        problem, is_same = objective.whole_problem, objective is finisher.objective
+        wanted = fits if is_same and not finisher.inspector else candidates
+        refits = (problem.fit(fitted.expr, 2 if is_same else 12) for fitted in wanted)
         candidates = list(filter(None, refits))
         fits, chosen = _pareto(finisher, problem, candidates)
     if not problem.is_exact(fits[chosen]) and (shrunk := list(shrunk_fits(finisher, objective))):

@@ -15,8 +15,9 @@ from symtask.arrays import Floats, Integers
 from symtask.expressions.operators import ADD
 from symtask.expressions.tree import Expr, Number, call
 from symtask.fitting.losses import Logistic, Loss, Proportional, loss_for
-from symtask.fitting.outliers import gross_errors
+from symtask.fitting.outliers import LEAST_ROWS, MOST_SHARE, are_typos, gross_errors
 from symtask.fitting.problem import Fitted, Problem
+from symtask.fitting.rounding import each_without_a_constant
 from symtask.tasks.dataset import Dataset
 
 # Noisy data need many rows to tell formulas apart; precise data need few, and those are quicker.
@@ -25,6 +26,7 @@ WIDE, NARROW = 1024, 192
 # and from the second whatever happens to that.
 WORTHWHILE_GAIN, DECISIVE_GAIN = 0.15, 1.2
 STEP_SHARE = 0.1  # of the target's range
+MOST_RIVALS = 8
 
 
 class Working(NamedTuple):
@@ -145,6 +147,32 @@ class Objective:
         return self._with_outliers(
             self._gross_errors(pilot, self.whole_problem if every_row else self.tidy_problem)
         )
+
+    def without_lone_rows(
+        self, pilot: Fitted, rivals: Sequence[Fitted], tidy: Callable[[Expr], Expr]
+    ) -> Objective:
+        """Itself, unless the pilot has a term for a typo: a shorter formula does as well elsewhere."""
+        problem, order = self.tidy_problem, self.features.order
+        if (
+            self.option != "auto"
+            or len(order) < LEAST_ROWS
+            or len(pilot.slots) < 2
+            or problem.is_exact(pilot)
+        ):
+            return self
+        if not 0 < len(lone := problem.lone_rows(pilot)) < len(order) / 4:
+            return self
+        trial = self._with_outliers(np.union1d(self.outliers, order[lone]))
+        shorter = sorted((each for each in rivals if each.size < pilot.size), key=lambda each: each.nats)
+        pruned = map(tidy, each_without_a_constant(pilot))
+        best = trial.best_of([pilot.expr, *pruned, *(each.expr for each in shorter[:MOST_RIVALS])])
+        if best.size >= pilot.size:
+            return self
+        f = problem.predictions(best.code)
+        weights = self.weights[order] * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
+        typos = are_typos(self.dataset.subset(order), f, 1 / np.sqrt(weights + 1e-300), lone, self.relatives)
+        outliers = np.union1d(self.outliers, order[lone[typos]])
+        return self._with_outliers(outliers) if len(outliers) <= 1 + MOST_SHARE * len(self.target) else self
 
     def without_suspects(self, pilots: Sequence[Fitted]) -> tuple[Objective, Fitted]:
         """A long formula can bend to meet a gross error, so the rows that any pilot suspects are tried.

@@ -10,6 +10,7 @@ from symtask.algorithms.cooperative.conclusion import conclude, work_to_conclude
 from symtask.algorithms.cooperative.explorer import Explorer
 from symtask.algorithms.cooperative.jobs import LANES, Parcel
 from symtask.algorithms.cooperative.model import LARGEST_SIZE
+from symtask.algorithms.cooperative.preparation import prepared
 from symtask.algorithms.cooperative.rehearsal import rehearse
 from symtask.algorithms.cooperative.team import Team
 from symtask.algorithms.laws.explorer import LawExplorer
@@ -42,6 +43,9 @@ class LawTicket(NamedTuple):
 @dataclass(frozen=True)
 class Cooperative:
     """The default algorithm."""
+
+    def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
+        return prepared(dataset, settings)
 
     def start(self, datasets: Sequence[Dataset], settings: Settings) -> "CooperativeRun":
         if (settings.max_size or 0) > LARGEST_SIZE:

@@ -61,7 +61,12 @@ def shrunk_models(finisher: Finisher, target: Floats, weights: Floats, max_size:
         name: line for name, line in zip(features.names, lines, strict=False) if np.ptp(line[weights > 0])
     }
     would_overflow = np.abs(np.log10(features.scales)).max() > 100
-    if len(varying) < 2 or len(varying) * outputs > MOST_UNKNOWNS or would_overflow:
+    # A number's one slope is better left as least squares has it.
+    if (
+        len(varying) < (2 if target.ndim == 1 else 1)
+        or len(varying) * outputs > MOST_UNKNOWNS
+        or would_overflow
+    ):
         return
     plain: list[tuple[Expr, Floats]] = [(Symbol(name), line) for name, line in varying.items()]
     evened = [_evened(name, line, finisher.operators) for name, line in varying.items()]

@@ -202,7 +202,9 @@ class Chooser:
         laws = list(filter(self.is_lawful, self.best_laws()))
         if self.family.form and not laws:
             needs = "meet the constraints" if self.search.inspector else "make it finite on every row"
-            raise InputError(f"No values of the form's constants were found that {needs}.")
+            is_anchored = self.search.inspector and self.search.inspector.constraints.anchors
+            advice = "; an anchor does not set a constant, so write its value in the form" * bool(is_anchored)
+            raise InputError(f"No values of the form's constants were found that {needs}{advice}.")
         return laws
 
     def best_laws(self) -> list[SharedLaw]:

@@ -15,14 +15,16 @@ from symtask.expressions.operators import NEG
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Symbol, call, substitute, symbols
 from symtask.fitting.determination import errors_without_prior, undetermined, unidentified
-from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, with_numbers
+from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, to_fitted, with_numbers
 from symtask.fitting.mixed import UNDECIDED
-from symtask.fitting.places import round_each
+from symtask.fitting.places import round_each, round_in_turn
 from symtask.fitting.pooled import PooledFit
 from symtask.fitting.uncertainty import noise_correction, noise_for
 
 # A last step that moves a constant by this factor, and gains less than this many nats, is it running away.
 RUNAWAY_FACTOR, RUNAWAY_NATS = 3.0, 0.05
+# In noise variances: how much a task's squared error may grow by rounding.
+ROUNDING_LOSS = 0.5
 
 
 def _readable(candidate: Candidate, operators: Sequence[int]) -> tuple[Expr, dict[int, str], Floats]:
@@ -62,19 +64,38 @@ def _polish(fitted: PooledFit, tolerance: float) -> None:
     fitted.settle(0, decide=False)
 
 
+def _rounded(fitted: PooledFit, shared: Floats, covariances: Floats) -> Floats:
+    """Each task's constants as they are printed, then the typical ones."""
+    values, own, signs = fitted.values, fitted.own, fitted.fit.roles["sign"]
+    units, diagonals = np.where(signs == 0, 1.0, values), np.diagonal(fitted.informations(), axis1=1, axis2=2)
+    effects = np.where(own, np.vstack([diagonals, diagonals.max(axis=0)]), diagonals.sum(axis=0))
+    variances = np.where(own, np.diagonal([*covariances, shared], axis1=1, axis2=2), np.diag(shared))
+    apart = round_each(values, np.sqrt(variances) * np.abs(units), np.abs(units) / np.sqrt(effects))
+    natural = np.array([*covariances, shared]) * units[:, None] * units[..., None]
+    together = round_in_turn(values, natural, ~own)
+    # Making up for a rounding is a linear step, which a vague constant can take too far.
+    losses = (fitted.errors_at(to_fitted(together, signs)) - fitted.fit.errors) * fitted.fit.precisions
+    roles, fitted_scale = fitted.fit.roles, to_fitted(together, signs)
+    is_inside = np.all(
+        (roles["low"] <= fitted_scale) & (fitted_scale <= roles["high"]) & (together * values >= 0)
+    )
+    is_shorter = len(repr(together[:-1].tolist())) < len(repr(apart[:-1].tolist()))
+    return together if is_shorter and is_inside and losses.max() < ROUNDING_LOSS else apart
+
+
 @np.errstate(all="ignore")
 def publish(candidate: Candidate, chosen_by: Sequence[int], rules: Rules) -> SharedLaw:
     """The candidate's fit is carried on in place. `chosen_by` are the tasks whose formula the law is."""
     family, tasks, operators = candidate.family, len(candidate.members), sorted(rules.printable)
     fitted, loss = finished_under_loss(candidate.fitted, family)
-    fitted = with_real_differences(fitted, family)
+    fitted = with_real_differences(fitted, family) if chosen_by else fitted
     candidate = replace(candidate, fitted=fitted)
     designs = choose_designs(fitted, family, candidate.members) if tasks > 3 else {}
     trends = follow_trends(fitted, designs)
     _polish(fitted, 1e-15 if family.form else 1e-7)
     form, names, flips = _readable(candidate, operators)
     order, fit, own, tallies = list(names), fitted.fit, fitted.own, fitted.mixture.tallies
-    signs, informations = fit.roles["sign"], fitted.informations()
+    signs = fit.roles["sign"]
     shared, covariances, given = fitted.covariances()
     follow, own_errors = fitted.following()[1], errors_without_prior(fitted, shared, given)
     for j, trend in trends.items():
@@ -94,11 +115,7 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], rules: Rules) -> Sha
     pooled = np.ptp(np.log(fit.precisions)) < 1e-3
     degrees = np.maximum(np.full(tasks, spare.sum()) if pooled else np.minimum(spare + 4, spare.sum()), 1.0)
 
-    values, diagonals = fitted.values, np.diagonal(informations, axis1=1, axis2=2)
-    units = np.where(signs == 0, 1.0, np.abs(values))
-    effects = np.where(own, np.vstack([diagonals, diagonals.max(axis=0)]), diagonals.sum(axis=0))
-    variances = np.where(own, np.diagonal([*covariances, shared], axis1=1, axis2=2), np.diag(shared))
-    rounded = round_each(values, np.sqrt(variances) * units, units / np.sqrt(effects))
+    values, rounded = fitted.values, _rounded(fitted, shared, covariances)
 
     def estimate(row: int, covariance: Floats, between: float | None = None) -> Estimate:
         task = row if row < tasks else None

@@ -17,6 +17,8 @@ from symtask.fitting.support import local_medians
 MOST_ROWS, MOST_TASKS_WITH_NEW_STARTS = 2000, 3
 # The worst row is tried if it misses this many times as far as the median one.
 LEAST_SUSPECT = 6.0
+# So is the one furthest from its neighbours, if it is this many times as far as the next.
+LOCAL_LEAD = 2.0
 
 
 class _Misses:
@@ -46,12 +48,15 @@ class _Misses:
             for rows, each in zip(found, self.datasets, strict=True)
         ]
 
-    def worst(self, outliers: Sequence[Integers]) -> list[Integers]:
+    def worst(self, outliers: Sequence[Integers], lead: float) -> list[Integers]:
+        """The row that is missed most, if by `lead` times as much as the next."""
         scores = self.sizes / self.scales * np.concatenate([each.measured for each in self.datasets])
         scores *= np.concatenate(
             [~np.isin(np.arange(each.rows), rows) for each, rows in zip(self.datasets, outliers, strict=True)]
         )
-        return by_task(np.flatnonzero(scores >= max(scores.max(), LEAST_SUSPECT))[:1], self.datasets)
+        return by_task(
+            np.flatnonzero(scores >= max(lead * np.sort(scores)[-2], LEAST_SUSPECT))[-1:], self.datasets
+        )
 
 
 def _without(law: Candidate, outliers: Sequence[Integers]) -> Candidate:
@@ -78,10 +83,9 @@ def gross_rows(law: Candidate) -> list[Integers]:
         map(np.array_equal, found, family.outliers)
     ):
         return found
-    lonely = _Misses(family, np.concatenate(list(map(local_medians, family.datasets)))).gross()
-    suspects = [
-        np.unique(np.concatenate(rows)) for rows in zip(found, lonely, before.worst(found), strict=True)
-    ]
+    local = _Misses(family, np.concatenate(list(map(local_medians, family.datasets))))
+    ways = found, before.worst(found, 1.0), local.gross(), local.worst(found, LOCAL_LEAD)
+    suspects = [np.unique(np.concatenate(rows)) for rows in zip(*ways, strict=True)]
     if all(map(np.array_equal, suspects, found)) or (trial := _without(law, suspects)).nats == math.inf:
         return found
     after = _Misses.of_law(family, trial.fitted)
