@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.common import processor
+from benchmarks.harness.common import processor
 
 PAGE = Path(__file__).parent.parent / "docs" / "papers.md"
 FIGURES = PAGE.with_suffix("")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import Task, search
 from symtask.studies.dulava.problems import ASSIGNMENTS, ROWS
 from symtask.studies.kattan.problems import FUNCTIONS

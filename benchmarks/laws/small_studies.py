@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.group_baselines import eggp_views, mean_square, operon_groups
-from benchmarks.law_families import FAMILIES, draw_constants, draw_rows, true_form_predictions
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.group_baselines import eggp_views, mean_square, operon_groups
+from benchmarks.harness.law_families import FAMILIES, draw_constants, draw_rows, true_form_predictions
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicRegressor
 
 PEERS = {"eggp": eggp_views, "operon": operon_groups}

@@ -10,16 +10,19 @@ from sklearn.model_selection import train_test_split
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicClassifier
 
 
+def table_of(source):
+    """From a file, or one of scikit-learn's by its name."""
+    if isinstance(source, str):
+        return getattr(datasets, f"load_{source}")(as_frame=True).frame
+    return pd.read_csv(source).dropna()
+
+
 def classify(source, seed, effort):
-    table = (
-        getattr(datasets, f"load_{source}")(as_frame=True).frame
-        if isinstance(source, str)
-        else pd.read_csv(source).dropna()
-    )
+    table = table_of(source)
     X, y = table.iloc[:, :-1], table.iloc[:, -1]
     train, test = train_test_split(np.arange(len(y)), test_size=0.3, stratify=y, random_state=seed)
     logistic = make_pipeline(StandardScaler(), LogisticRegressionCV(scoring="neg_log_loss", max_iter=1000))

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from benchmarks.common import numpy_value, text_size
-from benchmarks.law_families import LawFamily, draw_constants, draw_rows
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.common import numpy_value, text_size
+from benchmarks.harness.law_families import LawFamily, draw_constants, draw_rows
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicRegressor
 
 NOISES = (0.0, 0.001, 0.01, 0.1)

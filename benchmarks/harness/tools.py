@@ -5,9 +5,9 @@ import sys
 
 import numpy as np
 
-from benchmarks import peers
-from benchmarks.containment import PeerError, contained
-from benchmarks.peers import Answer, Model, model_of
+from benchmarks.harness import peers
+from benchmarks.harness.containment import PeerError, contained
+from benchmarks.harness.peers import Answer, Model, model_of
 from symtask import Task, search
 from symtask.expressions.operators import DEFAULT_OPERATORS
 

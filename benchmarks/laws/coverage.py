@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import Task, search
 
 FORM, HALF_SATURATION, GROUPS, FRESH_ROWS = "a*x/(b + x)", 3.0, 6, 400

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.law_families import FAMILIES, draw_constants, draw_rows
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.law_families import FAMILIES, draw_constants, draw_rows
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicRegressor
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import Task, search
 
 

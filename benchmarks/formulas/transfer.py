@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import stats
 from sklearn.metrics import log_loss
 
-from benchmarks.common import numpy_value
-from benchmarks.part_families import PARTS, draw_family, draw_rows, draw_tasks
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.common import numpy_value
+from benchmarks.harness.part_families import PARTS, draw_family, draw_rows, draw_tasks
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import Task, search
 from symtask.studies.dulava.problems import ASSIGNMENTS
 from symtask.studies.kattan.problems import FUNCTIONS

@@ -8,7 +8,7 @@ import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from benchmarks.common import processor, warm_up
+from benchmarks.harness.common import processor, warm_up
 
 
 def arguments(description, data=None, seeds=None):

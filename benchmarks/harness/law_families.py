@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from benchmarks.common import numpy_value
+from benchmarks.harness.common import numpy_value
 
 
 class LawFamily(NamedTuple):

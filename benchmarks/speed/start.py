@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks.common import processor
+from benchmarks.harness.common import processor
 
 
 def timed(environment, *arguments):

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from benchmarks.common import numpy_value
-from benchmarks.group_baselines import mean_square
-from benchmarks.runner import arguments, run_trials
-from benchmarks.small_studies import PEERS
+from benchmarks.harness.common import numpy_value
+from benchmarks.harness.group_baselines import mean_square
+from benchmarks.harness.runner import arguments, run_trials
+from benchmarks.laws.small_studies import PEERS
 from symtask import SymbolicRegressor
 
 # The textbook's law for each study, in its last input, with starting values.

@@ -5,9 +5,9 @@ import re
 import numpy as np
 from scipy.optimize import least_squares
 
-from benchmarks.common import numpy_value
-from benchmarks.containment import contained
-from benchmarks.peers import Question, new_eggp, operon
+from benchmarks.harness.common import numpy_value
+from benchmarks.harness.containment import contained
+from benchmarks.harness.peers import Question, new_eggp, operon
 
 SECONDS = 10
 MOST_FORMS = 12

@@ -1,6 +1,6 @@
 """How long a search takes to return after Ctrl-C, and what its checkpoint costs.
 
-python -m benchmarks.stopping
+python -m benchmarks.speed.stopping
 """
 
 import signal
@@ -13,7 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.common import processor, warm_up
+from benchmarks.harness.common import processor, warm_up
 from symtask import Task, search
 from symtask.api.checkpoint import Checkpoint
 

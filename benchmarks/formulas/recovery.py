@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import sympy
 
-from benchmarks.common import numpy_value
-from benchmarks.peers import Question
-from benchmarks.runner import arguments, run_trials
-from benchmarks.tools import TOOLS, ask
+from benchmarks.harness.common import numpy_value
+from benchmarks.harness.peers import Question
+from benchmarks.harness.runner import arguments, run_trials
+from benchmarks.harness.tools import TOOLS, ask
 
 ROWS = 10_000
 FEYNMAN_FUNCTIONS = ("asin", "acos", "tanh")

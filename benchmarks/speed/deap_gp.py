@@ -1,6 +1,6 @@
 """Standard GP at Kattan's settings, in symtask and on DEAP with NumPy operators, on one core.
 
-    python -m benchmarks.deap_gp [--runs N]
+    python -m benchmarks.speed.deap_gp [--runs N]
 
 Both evolve the same kind of trees with the same variation on the same rows, but with their own random
 numbers, so the speed is also given for each node scored. DEAP gets the usual speed-ups: vectorised

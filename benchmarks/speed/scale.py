@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 
-from benchmarks.law_families import FAMILIES, draw_constants, draw_rows
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.law_families import FAMILIES, draw_constants, draw_rows
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicRegressor
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import numpy_value
+from benchmarks.harness.common import numpy_value
 
 INPUTS = ("a", "b", "c", "d", "g")
 # The search was tuned on the first half only.

@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import text_size
-from benchmarks.peers import Question
-from benchmarks.runner import arguments, run_trials
-from benchmarks.tools import TOOLS, ask
+from benchmarks.harness.common import text_size
+from benchmarks.harness.peers import Question
+from benchmarks.harness.runner import arguments, run_trials
+from benchmarks.harness.tools import TOOLS, ask
 
 TEST_SHARE = 0.25
 SIZES, OPERON_SECONDS, OUR_SECONDS = (20, 40, 80), 10, (0.0625, 0.125, 0.25, 0.5, 1, 2)

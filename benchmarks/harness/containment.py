@@ -41,7 +41,7 @@ class Process:
                 [*shlex.split(self.python), "-m", __name__],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                cwd=Path(__file__).parents[1],
+                cwd=Path(__file__).parents[2],
                 start_new_session=True,
             )
         pickle.dump((function, arguments), self.running.stdin)

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import curve_fit
 
-from benchmarks.common import numpy_value, processor, warm_up
+from benchmarks.harness.common import numpy_value, processor, warm_up
 from symtask import SymbolicRegressor, Task, load, search
 from symtask.algorithms.registry import ALGORITHMS
 from symtask.files.reading import Reading, read_sheet

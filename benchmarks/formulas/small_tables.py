@@ -6,8 +6,8 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.runner import arguments, run_trials
-from benchmarks.tables import show, split, test_error
+from benchmarks.formulas.tables import show, split, test_error
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicRegressor
 
 ROWS = (8, 16, 40, 100)

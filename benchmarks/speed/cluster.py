@@ -1,6 +1,6 @@
 """What a second thread or a second Dask worker gains, and what an epoch costs the coordinator.
 
-python -m benchmarks.cluster [PROBLEM ...]
+python -m benchmarks.speed.cluster [PROBLEM ...]
 """
 
 import argparse
@@ -12,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 from distributed import Client, LocalCluster
 
-from benchmarks.common import processor, warm_up
+from benchmarks.harness.common import processor, warm_up
 from symtask import Task, search
 from symtask.algorithms.cooperative.run import CooperativeRun
 from symtask.algorithms.papers.dulava_methods import SingleObjective

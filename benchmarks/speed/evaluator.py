@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pyoperon
 
-from benchmarks.common import processor
+from benchmarks.harness.common import processor
 from symtask.expressions.evaluator import evaluate, thread_scratch
 from symtask.expressions.lanes import aligned, lay_out
 from symtask.expressions.operators import ADD, DIV, EXP, MUL, OPERATORS, SIN, SUB

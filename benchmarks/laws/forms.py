@@ -19,7 +19,7 @@ import pandas as pd
 from scipy.optimize import curve_fit, differential_evolution, least_squares
 from scipy.special import erf
 
-from benchmarks.runner import arguments, run_trials
+from benchmarks.harness.runner import arguments, run_trials
 from symtask import Task, search
 
 # Groups are drawn towards their mean, and a hole may be filled another way, which both cost a little error.

@@ -1,0 +1,1 @@
+"""How good the default search's formulas are."""

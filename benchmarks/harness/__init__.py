@@ -1,0 +1,1 @@
+"""What the benchmarks share: trials, simulated problems and the peers."""

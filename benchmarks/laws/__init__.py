@@ -1,0 +1,1 @@
+"""Shared laws, given forms and their intervals."""
