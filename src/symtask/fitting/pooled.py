@@ -14,12 +14,15 @@ from symtask.arrays import Flags, Floats, Integers, Records
 from symtask.expressions.evaluator import evaluate
 from symtask.expressions.lanes import aligned, lay_out
 from symtask.fitting.description import rounding_step
-from symtask.fitting.estimate import to_natural
+from symtask.fitting.estimate import to_fitted, to_natural
 from symtask.fitting.losses import Loss
 from symtask.fitting.mixed import TALLY, Mixture, settle
 from symtask.fitting.noise import Noise
 from symtask.fitting.problem import ROUNDING_ERROR, root_mean_square, stack_rows
 from symtask.fitting.solver import COMMON, Fit, Rows, new_fit, restart_tasks, solve
+
+# In noise variances: how much a task's squared error may grow for each constant that is rounded.
+ROUNDING_LOSS = 0.25
 
 
 class Part(NamedTuple):
@@ -178,6 +181,16 @@ class PooledFit:
         )
         solve(self.code.copy(), self.count, self.rows, trial, 0, 0.0)
         return np.nan_to_num(trial.errors, nan=np.inf, posinf=np.inf)
+
+    def hardly_differs(self, values: Floats) -> bool:
+        """Whether other constants, on the natural scale, are within bounds and fit about as well."""
+        roles, moved = self.fit.roles, to_fitted(values, self.fit.roles["sign"])
+        is_inside = (
+            (roles["low"] - 1e-12 <= moved) & (moved <= roles["high"] + 1e-12) & (values * roles["sign"] >= 0)
+        )
+        rounding = self.mixture.tallies["count"] * 1e-24
+        losses = (self.errors_at(moved) - self.fit.errors - rounding) * self.fit.precisions
+        return bool(is_inside.all() and losses.max() < ROUNDING_LOSS * self.count)
 
     def predictions(self) -> Floats:
         self.solve(0)

@@ -15,7 +15,7 @@ from symtask.expressions.operators import NEG
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Symbol, call, substitute, symbols
 from symtask.fitting.determination import errors_without_prior, undetermined, unidentified
-from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, to_fitted, with_numbers
+from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, with_numbers
 from symtask.fitting.mixed import UNDECIDED
 from symtask.fitting.places import round_each, round_in_turn
 from symtask.fitting.pooled import PooledFit
@@ -23,8 +23,6 @@ from symtask.fitting.uncertainty import noise_correction, noise_for
 
 # A last step that moves a constant by this factor, and gains less than this many nats, is it running away.
 RUNAWAY_FACTOR, RUNAWAY_NATS = 3.0, 0.05
-# In noise variances: how much a task's squared error may grow by rounding.
-ROUNDING_LOSS = 0.5
 
 
 def _readable(candidate: Candidate, operators: Sequence[int]) -> tuple[Expr, dict[int, str], Floats]:
@@ -70,17 +68,13 @@ def _rounded(fitted: PooledFit, shared: Floats, covariances: Floats) -> Floats:
     units, diagonals = np.where(signs == 0, 1.0, values), np.diagonal(fitted.informations(), axis1=1, axis2=2)
     effects = np.where(own, np.vstack([diagonals, diagonals.max(axis=0)]), diagonals.sum(axis=0))
     variances = np.where(own, np.diagonal([*covariances, shared], axis1=1, axis2=2), np.diag(shared))
-    apart = round_each(values, np.sqrt(variances) * np.abs(units), np.abs(units) / np.sqrt(effects))
+    errors, leeways = np.sqrt(variances) * np.abs(units), np.abs(units) / np.sqrt(effects)
     natural = np.array([*covariances, shared]) * units[:, None] * units[..., None]
-    together = round_in_turn(values, natural, ~own)
-    # Making up for a rounding is a linear step, which a vague constant can take too far.
-    losses = (fitted.errors_at(to_fitted(together, signs)) - fitted.fit.errors) * fitted.fit.precisions
-    roles, fitted_scale = fitted.fit.roles, to_fitted(together, signs)
-    is_inside = np.all(
-        (roles["low"] <= fitted_scale) & (fitted_scale <= roles["high"]) & (together * values >= 0)
-    )
-    is_shorter = len(repr(together[:-1].tolist())) < len(repr(apart[:-1].tolist()))
-    return together if is_shorter and is_inside and losses.max() < ROUNDING_LOSS else apart
+    options = [round_each(values, errors, leeways), round_in_turn(values, natural, ~own)]
+    options.sort(key=lambda each: len(repr(each[:-1].tolist())))
+    options.append(round_each(values, errors / 1000, leeways / 1000))
+    # Errors tell only of small steps. A rounding can go too far, or past where the law is defined.
+    return next((each for each in options if fitted.hardly_differs(each)), values)
 
 
 @np.errstate(all="ignore")
