@@ -10,6 +10,9 @@ from formulas import with_numpy
 from numba.core.dispatcher import Dispatcher
 
 from symtask import Task, load, search
+from symtask.algorithms.laws.conduct import form_nats
+from symtask.expressions.parser import parse
+from symtask.expressions.postfix import encode
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -196,3 +199,8 @@ def test_rounding_does_not_keep_a_constant_per_group_on_exact_data():
     t, (rate, phase) = rng.uniform(0, 9.42, 1000), rng.uniform([0.2, -0.2], [1, 0.3], (10, 2))[group].T
     task = Task("y", {"g": group, "t": t}, np.exp(-rate * t) * np.cos(1.389 * t + phase), group="g")
     assert len(search(task).laws[0].per_task) == 2
+
+
+def test_of_two_equal_forms_the_one_with_the_scale_in_front_is_cheaper():
+    plain, hidden = (encode(parse(text), ["x"], {"a": 2, "b": 3}) for text in ("a*x/(b + x)", "x/(a*x + b)"))
+    assert form_nats(plain, 1) < form_nats(hidden, 1) - 1

@@ -9,6 +9,7 @@ from symtask.expressions.evaluator import sweep
 from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import WIDTH, address
 from symtask.expressions.operators import (
+    ADD,
     CONSTANT,
     DIV,
     LAST_BINARY,
@@ -16,9 +17,10 @@ from symtask.expressions.operators import (
     MUL,
     SQRT,
     SQUARE,
+    SUB,
     VARIABLE,
 )
-from symtask.expressions.postfix import FIXED
+from symtask.expressions.postfix import FIXED, subtree_start
 from symtask.fitting.description import RISK_NATS, RISK_NATS_PER_NODE, structure_nats
 from symtask.fitting.solver import (
     Fit,
@@ -28,6 +30,8 @@ from symtask.jit import inner, kernel
 
 # A form whose scale is not free fits only in one choice of the target's units, which is a coincidence.
 UNSCALED_NATS = 3.0
+# x/(a*x + b) fits as a*x/(b + x) does, but only there is a constant in the target's units.
+HIDDEN_SCALE_NATS = 1.5
 # What a form pays for turning, changing sign, exploding or having a pole just beyond the rows.
 WILD_NATS, WILD_NATS_PER_ROW, MOST_WILD_NATS = 4.0, 0.04, 12.0
 
@@ -59,7 +63,12 @@ def is_scalable(code: Records) -> bool:
 
 @kernel
 def form_nats(code: Records, inputs: int) -> float:
-    return structure_nats(code, inputs) + UNSCALED_NATS * (not is_scalable(code))
+    nats = structure_nats(code, inputs)
+    if not is_scalable(code):
+        return nats + UNSCALED_NATS
+    is_over_a_sum = code[-1].op == DIV and code[-2].op in (ADD, SUB)
+    is_hidden = is_over_a_sum and not is_scalable(code[: subtree_start(code, len(code) - 2)])
+    return nats + HIDDEN_SCALE_NATS * is_hidden
 
 
 @inner
