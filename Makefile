@@ -15,7 +15,7 @@ test-oldest: $(VENV)/.installed-dev
 	$(BIN)/pip install --quiet --disable-pip-version-check uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[dask]'
-	$(BIN)/uv pip install --quiet --python $(VENV)/oldest polars pytest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest hypothesis polars pytest
 	$(VENV)/oldest/bin/python -m pytest
 
 lint: $(VENV)/.installed-dev

@@ -2,16 +2,22 @@
 
 import numpy as np
 import pytest
-from formulas import NAMES, OPCODES, plain_value, random_expression
+from formulas import COMMON_OPCODES, NAMES, OPCODES, is_steady, numpy_function, plain_value
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from strategies import everyday_numbers, expressions, finite_numbers
 
 from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import lay_out
 from symtask.expressions.operators import (
+    ABS,
+    ACOS,
     ADD,
-    COS,
+    ASIN,
     DIV,
     EXP,
     LOG,
+    LOG10,
     MUL,
     OPERATORS,
     POW,
@@ -26,11 +32,31 @@ from symtask.expressions.postfix import encode
 from symtask.expressions.proofs import slope_range
 from symtask.expressions.simplify import expanded, simplify
 from symtask.expressions.text import to_text
-from symtask.expressions.tree import Call, Number, Symbol, call, postorder, size, substitute, symbols
+from symtask.expressions.tree import Call, Symbol, call, postorder, size, symbols
 from symtask.fitting.problem import stack_rows
 from symtask.fitting.solver import new_fit, solve
 
-COMMON_OPCODES = (ADD, ADD, SUB, MUL, MUL, DIV, SQUARE, SQRT, EXP, LOG, SIN, COS)
+# A rule for one operator is seldom met, so these get more examples than other properties do.
+thoroughly = settings(max_examples=4 * settings().max_examples)
+
+
+def ranges(ends):
+    return st.tuples(ends, ends).map(sorted)
+
+
+def operator_values(op, bounds, points):
+    """On a grid over the operands' bounds, which has their ends, and zero if that lies between them."""
+    axes = [
+        np.clip([0, *(low * (1 - share) + high * share for share in np.linspace(0, 1, points))], low, high)
+        for low, high in bounds
+    ]
+    return numpy_function(op)(*np.meshgrid(*axes))
+
+
+def bounds_on(expr, box):
+    code = encode(expr, NAMES)
+    bounds = np.empty((len(code), 3))
+    return bounds[:, :2] if enclose(code, np.array(box), bounds) else None
 
 
 @pytest.mark.parametrize("op", OPCODES, ids=lambda op: OPERATORS[op].name)
@@ -52,21 +78,37 @@ def test_derivatives_match_differences(op):
     np.testing.assert_allclose(fit.grams[0, :2, 2], slopes @ -value(), rtol=1e-6)
 
 
-def test_intervals_enclose_values():
-    rng, bounded = np.random.default_rng(0), 0
-    for _ in range(1500):
-        expr, box = random_expression(rng, 3), np.sort(rng.normal(1, 2, (3, 2)), axis=1)
-        code = encode(expr, NAMES)
-        bounds = np.empty((len(code), 3))
-        if enclose(code, box, bounds):
-            points = np.hstack([box, rng.uniform(*box.T, (200, 3)).T])
-            values = plain_value(expr, dict(zip(NAMES, points, strict=True)))
-            slack = 1e-9 * (1 + np.abs(values))
-            assert np.all((bounds[-1, 0] - slack <= values) & (values <= bounds[-1, 1] + slack)), to_text(
-                expr
+@pytest.mark.parametrize("opcodes", [tuple(OPERATORS), (POW, POW, SUB)], ids=["all", "powers"])
+@thoroughly
+@given(box=st.lists(ranges(finite_numbers), min_size=3, max_size=3), data=st.data())
+def test_each_nodes_bounds_hold_all_that_its_operands_bounds_allow(opcodes, box, data):
+    expr = data.draw(expressions(NAMES, opcodes=opcodes, most_operators=6))
+    nodes = [(node, bounds) for node in postorder(expr) if (bounds := bounds_on(node, box)) is not None]
+    for node, bounds in nodes:
+        low, high = bounds[-1]
+        if not isinstance(node, Call):
+            assert [low, high] == (
+                box[NAMES.index(node.name)] if isinstance(node, Symbol) else [node.value] * 2
             )
-            bounded += 1
-    assert bounded > 500
+            continue
+        operands = [bounds_on(arg, box) for arg in node.args]
+        assert np.array_equal(bounds[:-1], np.vstack(operands))
+        values = operator_values(node.op, [each[-1] for each in operands], 21)
+        assert np.isfinite(values).all()
+        np.testing.assert_allclose(np.clip(values, low, high), values, 1e-12, 1e-300)
+
+
+@pytest.mark.parametrize("op", OPCODES, ids=lambda op: OPERATORS[op].name)
+@settings(max_examples=settings().max_examples // 5)
+@given(data=st.data())
+def test_one_operators_bounds_are_reached(op, data):
+    arity, reach = OPERATORS[op].arity, 1 if op in (ASIN, ACOS) else 8
+    ends = st.integers(0 if op in (SQRT, LOG, LOG10) else -16, 16).map(lambda step: reach * step / 16)
+    box = [data.draw(ranges(ends)) for _ in range(arity)]
+    bounds = bounds_on(call(op, *map(Symbol, NAMES[:arity])), box)
+    assume(bounds is not None)
+    values = operator_values(op, box, 801 if arity == 1 else 3)
+    assert bounds[-1] == pytest.approx([values.min(), values.max()], abs=1e-4, rel=1e-12)
 
 
 @pytest.mark.parametrize(
@@ -107,20 +149,20 @@ def test_intervals_see_poles_and_holes(text):
     assert not enclose(encode(parse(text), ["x"]), np.array([[1.0, 3.0]]), np.empty((9, 3)))
 
 
-@pytest.mark.parametrize("opcodes", [COMMON_OPCODES, OPCODES], ids=["default", "all"])
-def test_simplifying_keeps_values(opcodes):
-    rng, compared = np.random.default_rng(0), 0
-    values = dict(zip(NAMES, rng.uniform([0.1, -2, -2], 2, (200, 3)).T, strict=True))
-    for _ in range(1500):
-        expr = random_expression(rng, 4, opcodes)
-        if not all(np.abs(plain_value(node, values)[0]) < 1e6 for node in postorder(expr)):
-            continue
-        simple, before = simplify(expr, {"x"}), plain_value(expr, values)
-        defined = np.all([np.abs(plain_value(node, values)) < 1e6 for node in postorder(expr)], axis=0)
-        agree = np.isclose(plain_value(simple, values), before, rtol=1e-6, atol=1e-8)[defined]
-        assert agree.mean() > 0.97, (to_text(expr), to_text(simple))
-        compared += 1
-    assert compared > 500
+@pytest.mark.parametrize(
+    "opcodes",
+    [COMMON_OPCODES, (MUL, DIV, POW, SQRT, SQUARE, ABS, EXP, LOG, ADD), (*OPERATORS, *COMMON_OPCODES)],
+    ids=["default", "powers", "all"],
+)
+@thoroughly
+@given(data=st.data())
+def test_simplifying_and_multiplying_out_keep_values(opcodes, data):
+    expr = data.draw(expressions(NAMES, opcodes=opcodes))
+    values = dict(zip(NAMES, np.random.default_rng(0).uniform([0.1, -2, -2], 2, (40, 3)).T, strict=True))
+    steady, expected = is_steady(expr, values), plain_value(expr, values)
+    for rewritten in (simplify(expr, {"x"}, opcodes), expanded(expr)):
+        found = plain_value(rewritten, values)
+        np.testing.assert_allclose(found[steady], expected[steady], 1e-7, 1e-8, err_msg=to_text(rewritten))
 
 
 @pytest.mark.parametrize(
@@ -151,13 +193,17 @@ def test_simplifier_keeps_to_the_operators():
     assert size(call(SQUARE, Symbol("x"))) == 3
 
 
-def test_simplifier_takes_extreme_numbers():
-    rng = np.random.default_rng(0)
-    extremes = [0.0, 1e-320, 1e-200, -1e-170, 1e170, -1e308, np.inf, np.nan, 700.0]
-    for _ in range(3000):
-        expr = random_expression(rng, 5, COMMON_OPCODES + (POW, TANH) + (MUL, ADD) * 3)
-        numbers = {"y": Number(float(rng.choice(extremes))), "z": Number(float(rng.choice(extremes)))}
-        assert set(symbols(simplify(substitute(expr, numbers), {"x"}))) <= {"x"}
+@thoroughly
+@given(
+    expressions(
+        NAMES,
+        everyday_numbers | st.sampled_from([1e-320, 1e-200, -1e-170, 1e170, -1e308, np.inf, np.nan, 700.0]),
+        (*COMMON_OPCODES, POW, TANH, MUL, ADD),
+        most_operators=14,
+    )
+)
+def test_simplifier_takes_extreme_numbers(expr):
+    assert set(symbols(simplify(expr, {"x"}))) <= set(symbols(expr))
 
 
 @pytest.mark.parametrize(

@@ -1,18 +1,22 @@
 import ast
-import random
 
 import numpy as np
 import pytest
-from random_formulas import numpy_value, random_expression
+from formulas import is_steady
+from hypothesis import example, given
+from hypothesis import strategies as st
+from random_formulas import numpy_value
+from strategies import AWKWARD_NAMES, any_name, as_read, expressions, finite_numbers
 
 from symtask import InputError
-from symtask.expressions.operators import ADD, MUL
+from symtask.expressions.operators import ADD, DIV, MUL, NEG, OPERATORS, POW, SUB
 from symtask.expressions.parser import parse, parse_program
 from symtask.expressions.program import Program
 from symtask.expressions.text import number_text, program_text, to_text
 from symtask.expressions.tree import Number, Symbol, call, size
 
-NAMES = ["a", "E", "lambda", "sin", "pi", "rain %", "\N{MICRO SIGN}", 'say "x"\n\\', "\x1b[2J", "\U0001f600"]
+# Mostly those that may need brackets.
+OPCODES = (*(ADD, SUB, MUL, DIV, POW, NEG) * 6, *OPERATORS)
 
 
 def nodes_of(text):
@@ -40,20 +44,22 @@ def test_text_reads_back_as_written(text):
     assert size(parse(text)) == nodes_of(text)
 
 
-def test_random_formulas_mean_the_same_to_the_parser_and_to_numpy():
-    chance, numbers = random.Random(0), np.random.default_rng(0)
-    columns = {name: numbers.uniform(0.1, 0.9, 8) for name in NAMES}
+@given(st.lists(any_name, min_size=1, max_size=3, unique=True), st.data())
+def test_any_formula_reads_back_to_the_last_bit(names, data):
+    expr = data.draw(expressions(names, finite_numbers, OPCODES))
+    text = to_text(expr)
+    assert text.isprintable()
+    assert repr(parse(text, names)) == repr(parse(text)) == repr(as_read(expr))  # repr tells -0.0 from 0.0
+    assert size(parse(text)) == nodes_of(to_text(parse(text)))
 
-    def values(expr):
-        program = Program((expr,))
-        return program.evaluate(np.array([columns[name] for name in program.inputs]).reshape(-1, 8))[0]
 
-    for _ in range(300):
-        expr = random_expression(chance, NAMES, 3)
-        text = to_text(expr)
-        assert text.isprintable()
-        np.testing.assert_array_equal(values(parse(text, NAMES)), values(expr), text)
-        np.testing.assert_allclose(values(expr), numpy_value(text, columns), 1e-7, 1e-12, err_msg=text)
+@given(expressions(AWKWARD_NAMES, opcodes=OPCODES))
+def test_any_formula_means_the_same_to_the_evaluator_and_to_numpy(expr):
+    lines = np.random.default_rng(0).uniform(-0.5, 1, (len(AWKWARD_NAMES), 24))
+    columns, program = dict(zip(AWKWARD_NAMES, lines, strict=True)), Program((expr,))
+    [values] = program.evaluate(np.reshape([columns[name] for name in program.inputs], (-1, 24)))
+    read, steady = np.broadcast_to(numpy_value(to_text(expr), columns), 24), is_steady(expr, columns)
+    np.testing.assert_allclose(values[steady], read[steady], 1e-9, 1e-12)
 
 
 @pytest.mark.parametrize(
@@ -71,10 +77,9 @@ def test_numbers_are_short(value, text):
     assert number_text(value) == text
 
 
-def test_numbers_lose_no_digit():
-    values = np.random.default_rng(0).integers(0, 2**63, 2000).view(np.float64)
-    values = [*values[np.isfinite(values)], *(k * 10.0**power for k in (1, 37, 999) for power in range(25))]
-    assert [float(number_text(value)) for value in values] == values
+@given(finite_numbers | st.builds("{}e{}".format, st.integers(-999, 999), st.integers(-25, 25)).map(float))
+def test_numbers_lose_no_digit(value):
+    assert repr(float(number_text(value))) == repr(value)
 
 
 def test_definitions_come_first_and_outputs_last():
@@ -101,7 +106,7 @@ def test_a_caret_is_a_power(text, meant):
 
 def test_other_spellings():
     assert to_text(parse("max(arcsin(+x), step(square(x)))")) == "maximum(asin(x), heaviside(x**2, 1))"
-    assert parse("\N{MICRO SIGN}", NAMES) == Symbol("\N{MICRO SIGN}")
+    assert parse("\N{MICRO SIGN}", AWKWARD_NAMES) == Symbol("\N{MICRO SIGN}")
 
 
 @pytest.mark.parametrize(
@@ -129,24 +134,20 @@ def test_bad_text_is_named(text, cause):
         parse(text, ["x", "time"])
 
 
-def test_any_text_gives_a_formula_or_an_input_error():
-    chance, parsed = random.Random(0), 0
-    pieces = [
-        *"x1+-*/(),=\n'\".[]\0 e^#\\",
-        "**",
-        "sin(",
-        "heaviside(",
-        "pi",
-        "1j",
-        "None",
-        "lambda",
-        "\ud800",
-    ]
-    for _ in range(4000):
-        try:
-            program = parse_program("".join(chance.choices(pieces, k=chance.randint(1, 7))))
-        except InputError:
-            continue
+PIECES = [*"x1+-*/(),=\n'\".[]\0 e^#\\", "**", "sin(", "heaviside(", "pi", "1j", "None", "lambda", "\ud800"]
+
+
+@given(
+    expressions(["x", "rain %"], most_operators=3),
+    st.integers(0, 30),
+    st.lists(st.sampled_from(PIECES), max_size=4),
+)
+@example(Symbol("x"), 0, ["u", "=", "1", "\n"])
+def test_any_slip_in_typing_gives_a_formula_or_an_input_error(expr, place, slip):
+    text = to_text(expr)
+    try:
+        program = parse_program(text[:place] + "".join(slip) + text[place:])
+    except InputError:
+        assert slip
+    else:
         assert parse_program(program_text(program)) == program
-        parsed += 1
-    assert parsed > 100

@@ -23,6 +23,7 @@ SPREAD_NATS = 2.5
 LOG_SCALE_HEAD_START = 1.5
 # The tasks' noise variances are drawn together with the weight of this many rows: whichever is likeliest.
 NOISE_POOLING = (1e6, 6.0, 1.0)
+MOST_POOLING_ROUNDS = 30
 # On exact data, estimates that differ by less than this share differ only by the arithmetic's rounding.
 RESOLUTION = 1e-13
 
@@ -123,12 +124,12 @@ def set_scale(j: int, fit: Fit, sign: float) -> None:
         fit.values[task, j] = math.log(abs(value)) if sign else value
     if sign:
         role.pull *= mean * mean
+        role.natural_low = role.low
         role.low = math.log(role.low) if role.low > 0 else -math.inf
         role.high = math.log(role.high) if sign > 0 else math.inf
     else:
         role.pull /= mean * mean
-        role.low = math.exp(role.low) if role.low > -math.inf or role.high < math.inf else role.low
-        role.high = math.exp(role.high)
+        role.low, role.high = role.natural_low, math.exp(role.high)
     role.sign = sign
 
 
@@ -198,22 +199,26 @@ def pooled_noise(fit: Fit, tallies: Records, pooling: float, keep: bool) -> floa
         errors += fit.errors[task]
         spare += max(tallies[task].count - tallies[task].used, 0.05)
     common, nats = errors / spare + 1e-300, 0.0
-    rounds = 4 if pooling < 100 else 0
-    for attempt in range(rounds + 1):
+    is_settled = pooling >= 100
+    for attempt in range(MOST_POOLING_ROUNDS + 1):
+        is_last = is_settled or attempt == MOST_POOLING_ROUNDS
         precisions = 0.0
         for task in range(len(tallies)):
             tally = tallies[task]
             spare = max(tally.count - tally.used, 0.05)
             variance = (fit.errors[task] + pooling * common) / (spare + pooling)
             precisions += 1 / variance
-            if attempt == rounds:
+            if is_last:
                 ratio = common / variance
                 prior = 0.5 * (pooling * (ratio - 1 - math.log(ratio)) + math.log1p(spare / pooling))
                 variance = max(variance, tally.floor)
                 nats += prior + 0.5 * (spare * math.log(variance) + fit.errors[task] / variance)
                 if keep:
                     fit.precisions[task], tally.noise_nats = 1 / variance, prior
-        common = len(tallies) / precisions
+        if is_last:
+            break
+        common, previous = len(tallies) / precisions, common
+        is_settled = abs(common / previous - 1) < 0.003
     return nats
 
 

@@ -28,6 +28,7 @@ ROLE = np.dtype(
         ("sign", np.float64),
         ("low", np.float64),
         ("high", np.float64),
+        ("natural_low", np.float64),  # kept while on a log scale, which cannot hold zero or less
         ("held", np.int64),
     ]
 )
@@ -63,7 +64,7 @@ class Fit(NamedTuple):
 
 def new_fit(tasks: int, constants: int, longest: int) -> Fit:
     roles = np.zeros(constants, ROLE)
-    roles[:] = (COMMON, 0.0, 0.0, -np.inf, np.inf, LOOSE)
+    roles[:] = (COMMON, 0.0, 0.0, -np.inf, np.inf, -np.inf, LOOSE)
     unknowns = 2 * constants + 1
     return Fit(
         roles,

@@ -100,11 +100,11 @@ def empty(model: Record) -> None:
 
 @inner
 def append_term(model: Record, code: Records, risky: bool) -> None:
+    model.size += term_size(code)  # first, since the code may lie where it is about to be written
     extend(model, code)
     model.risky[model.count] = risky
     model.count += 1
     model.starts[model.count] = model.length
-    model.size += term_size(code)
 
 
 @inner
