@@ -118,9 +118,12 @@ TWO_SHEETS = {name: (pd.DataFrame({"x": [1, 3], "y": [k, 3 * k]}), 0) for k, nam
         ("x,y\n1,1\nnone,7\n3,3\n", "'none' in row 3", "--rows 2,4", 2),
         ("x y z\n1 1 0\n7 5\n3 3 0\n", "row 3 has too few cells", "--rows 2,4 --ignore z", 2),
         ("1,1\n3,3\n", "no header", "--columns x,y", 2),
-        ("x,x,y\n0,1,1\n0,3,3\n", "2 columns are called", "--columns x=B,y", 2),
+        ("x,x,y\n0,1,1\n0,3,3\n", "columns are called", "--columns x=B,y", 2),
+        ("x,sd,y,sd\n1,5,1,6\n3,7,3,9\n", "columns are called 'sd'", "--ignore sd", 2),
+        ("x\ty\n650\t650\n2.514\t2514\n", "'2.514' could be a decimal", "--decimal comma", 2),
+        ("x,y\n5,5\n2.500,2.500\n", "'2.500' could be a decimal", "--decimal point", 2),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_an_ambiguous_file_names_the_flag_that_settles_it(symtask, content, cause, flag, at_two):
     save(content)
@@ -162,7 +165,7 @@ def test_one_column_of_decimal_commas(symtask):
         ("x,y\n1,2\n", "at least two complete rows"),
         ("1,2\n3,4\n5,6\n", "no header"),
         ("x,y\n1,2\ninf,3\n", "infinity in row 3"),
-        ("x,x,y\n1,2,3\n4,5,6\n", "2 columns are called 'x'"),
+        ("x,x,y\n1,2,3\n4,5,6\n", "columns are called 'x'"),
         ("x,y\n1,\n2,\n", "has no values"),
         ("x,y\n1,a\n2,b\n3,c\n", "neither numbers nor"),
         ("x,y\n1,a\n2,a\n", "only one class"),
@@ -218,8 +221,16 @@ def predicted(symtask, content, flags=""):
         ("x,y\n24-01-01,0\n24-01-04,3\n", "--dates ymd", "x\n24-02-01\n", [31]),
         ("x,y\n13/06/50,0\n13/06/98,17532\n", "", "x\n13/06/30\n13/06/00\n", [-7305, 18263]),
         ("x,y\n10%,1\n30%,3\n", "", "x\n0.2\n", [2]),
+        ("x,y\n2,2\n1.125,1.125\n", "", "x\n3\n1.375\n", [3, 1.375]),
+        ("x;y\n09.2023;0\n10.2023;3,0\n", "", "x\n11.2023\n", [6.1]),
+        ("x;y\n12.2023;0\n1.2024;3,1\n", "", "x\n2.2024\n", [6.2]),
+        ("x,y\n09/2023,0\n10/2023,30\n", "", "x\n11/2023\n", [61]),
+        ("x,y\n1.2000,1.2\n2.2000,2.2\n", "", "x\n3.2010\n", [3.201]),
+        ("x,y\n00:30.5,30.5\n75:00.0,4500\n", "", "x\n01:30\n", [90]),
+        ("x,y\nmm:ss,s\n00:30,30\n01:00,60\n", "", "x\n0:02:00\n01:30\n", [120, 90]),
+        ("x,y\nh:min,s\n00:30,1800\n01:00,3600\n", "", "x\n0:02:00\n", [120]),
     ],
-    ids=range(8),
+    ids=range(16),
 )
 def test_predict_reads_values_as_training_did(symtask, training, flag, new, expected):
     save(training)
@@ -291,6 +302,25 @@ ROWS = pd.DataFrame({"u": [3, 1, 4, 1, 5, 9, 2, 6, 5, 3], "y": [2, 7, 1, 8, 2, 8
 )
 def test_a_row_counter_is_no_input_unless_it_is_wanted(symtask, name, cells, flags, is_input):
     assert (name in inputs(symtask, ROWS.assign(**{name: cells}), flags)[0]) == is_input
+
+
+@pytest.mark.parametrize("names", [["Nr", "Woche"], ["Woche", "Nr."], ["Lfd", "Woche"]], ids=range(3))
+def test_of_two_counters_the_likelier_variable_stays(symtask, names):
+    counters = {name: range(name != "Woche", 10 + (name != "Woche")) for name in names}
+    assert inputs(symtask, ROWS[["y"]].assign(**counters))[0] == ["Woche"]
+
+
+@pytest.mark.parametrize(("name", "seconds"), [("t (mm:ss)", 90), ("t [min]", 90), ("t (hh:mm)", 5400)])
+def test_a_heading_says_whether_minutes_come_first(symtask, name, seconds):
+    save(f"{name},y\n00:00,0\n01:30,{seconds}\n")
+    symtask("fit data -t y -o model.json")
+    assert predicted(symtask, f"{name}\n0:00:10\n") == pytest.approx([10])
+
+
+@pytest.mark.parametrize("form", ["{}-Okt-23", "2023年11月{}日", "Okt-2{}"])
+def test_dates_that_are_not_read_are_not_called_row_labels(symtask, form):
+    save(csv(ROWS[["y"]].assign(day=[form.format(k) for k in range(10)])))
+    assert "dates in a form that is not read" in symtask("fit data -t y").err
 
 
 def test_a_counter_that_the_form_names_is_an_input(command):

@@ -89,6 +89,27 @@ def test_values_survive_other_formats(symtask):
     assert json.loads(symtask("predict model.json new.parquet --json").out)[0]["id"] == str(LONG)
 
 
+def test_units_and_gaps_do_not_turn_numbers_into_text_in_parquet(symtask):
+    Path("new.csv").write_text("id,x,mass\nname,cm,g\na,1.50,3\nb,NA,4.5\n")
+    symtask("predict model.json new.csv -o out.xlsx")
+    assert columns_of("out.xlsx")["x"] == ["cm", 1.5, "NA"]
+    pd.DataFrame(columns_of("out.xlsx")).iloc[:, :3].to_excel("new.xlsx", index=False)
+    for source in ("new.csv", "new.xlsx"):
+        symtask(f"predict model.json {source} -o out.parquet")
+        found = columns_of("out.parquet")
+        assert (found["x"], found["mass"]) == ([None, 1.5, None], [None, 3, 4.5])
+        assert found["id"] == ["name", "a", "b"]
+
+
+def test_columns_with_one_heading_pass_through_unless_the_model_reads_it(symtask):
+    Path("new.csv").write_text("note,x,note\na,1,b\n")
+    assert symtask("predict model.json new.csv").out.startswith("note,x,note,y_predicted\na,1,b,")
+    symtask("predict model.json new.csv -o out.parquet")
+    assert list(columns_of("out.parquet").values())[:3] == [["a"], [1], ["b"]]
+    Path("new.csv").write_text("x,x\n1,2\n")
+    assert "columns are called 'x'" in symtask("predict model.json new.csv").err
+
+
 def test_a_column_with_no_heading_gets_none(symtask):
     Path("new.csv").write_text(",x\na,1\n")
     assert symtask("predict model.json new.csv").out.startswith(",x,y_predicted\n")

@@ -32,6 +32,9 @@ STATISTICS = {
     "мин": np.min,
     "máx": np.max,
     "mediana": np.median,
+    "95% CI": lambda values: 2.36 * np.std(values, ddof=1) / np.sqrt(len(values)),
+    "Q1": lambda values: np.quantile(values, 0.25),
+    "Q3": lambda values: np.quantile(values, 0.75),
     "CV %": lambda values: 100 * np.std(values) / np.mean(values),
 }
 
@@ -104,6 +107,67 @@ def test_subtotals_follow_each_group(read, label, statistics):
     assert read(lines(*rows)).labels("g").tolist() == [*"A" * 8, *"B" * 8, *"C" * 8]
 
 
+@pytest.mark.parametrize("kind", ["codes", "towns", "groups", "counter"])
+@pytest.mark.parametrize(
+    "footer", [["平均", "écart-type", "95% CI"], ["平均", "Q1", "mediana", "Q3", "95% CI"]], ids=range(2)
+)
+def test_what_follows_a_closing_summary_belongs_to_it(read, kind, footer):
+    sheet = read(named(kind) + lines(*(summary(name, X, Y) for name in footer)))
+    assert sheet.typed("y").tolist() == Y.tolist()
+
+
+def test_rows_of_data_after_a_summary_are_not_dropped_with_it(read):
+    def followed_by(labels):
+        return named("codes") + lines(summary("平均", X, Y), *zip(labels, X, 2 * Y, strict=False))
+
+    assert read(followed_by(["S9", "S10"])).labels("name").tolist()[-3:] == ["S8", "S9", "S10"]
+    for labels in (["KO1", "KO2", "KO3"], TOWNS[:6]):
+        with pytest.raises(InputError, match="--rows 2-9 if it is"):
+            read(followed_by(labels))
+        assert len(read(followed_by(labels), rows="2-9,11-").data) == 8 + len(labels)
+
+
+def test_a_mean_that_skips_a_row_takes_its_deviation_along(read):
+    footer = summary("平均", X[1:], Y[1:], label="Mean"), summary("écart-type", X[1:], Y[1:])
+    assert read(named("codes") + lines(*footer)).typed("y").tolist() == Y.tolist()
+
+
+def test_a_last_row_of_zeros_is_not_dropped_with_the_total(read):
+    sheet = read(named("towns") + "Nuuk,0,5\nGent,4,0\nBonn,0,0\nSumme,58,183.28\n")
+    assert sheet.labels("name").tolist() == [*TOWNS, "Nuuk", "Gent", "Bonn"]
+
+
+def replicates(labels, footer, values):
+    rows = [("time", "well", "y")]
+    for time, own in zip(X, values, strict=False):
+        rows += [(time, label, value) for label, value in zip(labels, own, strict=True)]
+        rows += [(time, *summary(name, own)) for name in footer]
+    return lines(*rows)
+
+
+@pytest.mark.parametrize("labels", ["ABC", ["left", "middle", "right"], ["R1", "R2", "R3"]], ids=range(3))
+@pytest.mark.parametrize("footer", [["平均"], ["平均", "écart-type", "95% CI"]], ids=range(2))
+def test_summaries_under_each_set_of_replicates(read, labels, footer):
+    values = np.round(Y[:, None] * [0.91, 1.13, 1.04], 3)
+    content = replicates(labels, footer, values)
+    assert read(content).typed("y").tolist() == values.ravel().tolist()
+    with_outlier = content.replace(f",{values[3, 1]}\n", ",99.5\n")  # which its summary skips
+    assert len(read(with_outlier).data) == values.size
+
+
+def test_a_replicate_that_equals_the_mean_of_the_others_stays(read):
+    values = np.round(Y[:, None] * [0.91, 1.13, 1.04], 3)
+    values[2] = 8.111, 8.333, 8.222
+    assert len(read(replicates(["left", "middle", "right"], ["平均"], values)).data) == values.size
+
+
+def test_means_of_replicates_that_could_be_luck_are_asked_about(read):
+    content = replicates("ABC", ["平均"], [(10, 22, 13), (31, 44, 33)])
+    with pytest.raises(InputError, match="--rows 2-4,6-8 if it is, or --rows 2-9 if"):
+        read(content)
+    assert [len(read(content, rows=rows).data) for rows in ("2-4,6-8", "2-9")] == [6, 8]
+
+
 def test_totals_of_subtotals(read):
     rows = [("site", "plot", "x", "y")]
     for site, size in (("Nord", 1), ("Süd", 3)):
@@ -144,7 +208,7 @@ def test_a_group_of_one_row_among_subtotals_stays(read):
         named("counter") + lines(summary("Summe", X, Y, label=9)),
         named("dates") + lines(summary("平均", X, Y, label="2024-03-09")),
         named("codes") + "blank,0.5,3.61\n",
-        named("codes") + "centre,6.75,22.9\n",
+        named("codes") + "control,12,38.51\n",
         PLAIN + lines(summary("平均", X, Y)[1:]),
         "x,y\n1,2\n2,4\n3,6\n6,12\n",
         "name,x,y\nAnn,1,2\nBo,2,4\nCy,3,6\nDi,6,12\n",
@@ -160,7 +224,18 @@ def test_a_measurement_is_kept_whatever_it_equals(read, content):
 
 
 @pytest.mark.parametrize(
-    "content", [PLAIN + "54,178.28\n", named("towns") + "Mittel,6.75,22.29\n"], ids=["sum", "mean"]
+    "content",
+    [
+        PLAIN + "54,178.28\n",
+        named("towns") + "Mittel,6.75,22.29\n",
+        named("codes") + "control,7,22\n",
+        named("codes") + "centre,6.75,22.9\n",
+        named("codes") + lines(summary("平均", X[1:], Y[1:])),
+        named("groups") + lines(summary("Summe", X[1:], Y[1:])),
+        named("towns") + lines(summary("平均", X[1:], Y[1:])),
+        named("codes") + "geometric,3.8581,13.9912\n",
+    ],
+    ids=range(8),
 )
 def test_a_row_that_could_be_either_is_asked_about(read, content):
     with pytest.raises(InputError, match=r"row 10 could be a summary.*--rows 2-9 if it is, or --rows 2-10"):
@@ -183,8 +258,10 @@ def test_a_row_that_could_be_either_is_asked_about(read, content):
         + lines(*zip(X[4:], Y[4:], strict=True)),
         "x,y\ns,V\n" + DATA.replace("\n5.0,", "\n\ns,V\n5.0,"),
         "".join(f"  {line.replace(',', '   ')}\n" for line in PLAIN.splitlines()) + "\nend of run\nok\n",
+        PLAIN + "\nFinished:,2024-03-01 12:01:02\n",
+        "# run 4\n# x y\n" + DATA.replace(",", " "),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_units_and_blocks_are_left_out(read, content):
     sheet = read(content)
@@ -205,6 +282,47 @@ def test_what_is_left_out_is_named(read):
 def test_an_odd_cell_in_the_last_rows_is_not_taken_for_a_footer(read, odd):
     with pytest.raises(InputError, match=r"looks like numbers but has '(none|1O.5)' in row 1[01]"):
         read(PLAIN + odd).typed("x")
+
+
+def test_a_trailer_may_have_a_number(read):
+    content = "x,t,y\n" + lines(*zip(X, X**2, Y, strict=True)) + "\nGain,,120\n"
+    assert read(content).typed("y").tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "names"),
+    [
+        ("Time (s) y", "{1} {2}", ["Time (s)", "y"]),
+        ("wall time    y\n---------    ---", "{1} {2}", ["wall time", "y"]),
+        ('"x" "y"', '"{0}" {1} {2}', ["Unnamed: 0", "x", "y"]),
+        ('"x"\t"y"', '"r{0}"\t{1}\t{2}', ["Unnamed: 0", "x", "y"]),
+        ("      x      y", "{0} {1:5} {2:6}", ["Unnamed: 0", "x", "y"]),
+    ],
+    ids=range(5),
+)
+def test_a_header_with_another_number_of_fields(read, header, row, names):
+    sheet = read("\n".join([header, *map(row.format, range(8), X, Y), ""]))
+    assert (list(sheet.data), sheet.typed("y").tolist()) == (names, Y.tolist())
+
+
+@pytest.mark.parametrize("header", ["y", "wall time y"])
+def test_a_header_that_fits_no_row_gets_the_flags_that_settle_it(read, header):
+    content = f"{header}\n" + DATA.replace(",", " ")
+    with pytest.raises(InputError, match=r"--columns .* --rows 2-"):
+        read(content)
+    assert read(content, columns="x,y", rows="2-").typed("y").tolist() == Y.tolist()
+
+
+@pytest.mark.parametrize("length", [4, 12])
+def test_a_table_beside_the_data_is_left_out(read, length):
+    side = pd.DataFrame({"": None, "y" if length < 8 else "mean y": np.arange(length) * 1.5, "n": 3})
+    sheet = read(pd.concat([pd.DataFrame({"x": X, "y": Y}), side], axis=1).to_csv(index=False), ["x", "y"])
+    assert (list(sheet.data), sheet.typed("y").tolist()) == (["x", "y"], Y.tolist())
+
+
+def test_columns_beyond_an_empty_one_stay_if_they_are_as_long_or_named(read):
+    assert list(read(PLAIN.replace(",", ",,")).data) == ["x", "y"]
+    assert list(read("y,,x,z\n1,,2,3\n4,,5,6\n7,,,\n", ["y", "x"]).data) == ["y", "x"]
 
 
 def test_rows_are_picked_by_their_numbers(read):
@@ -250,6 +368,19 @@ def test_merged_cells_have_their_value_in_every_cell(read):
 
     expected = pd.DataFrame({"g": [20] * 3 + [37] * 5, "x": X, "y": Y})
     assert read(workbook(merge)).data.to_dict("list") == expected.to_dict("list")
+
+
+def test_elapsed_times_go_past_a_day_but_dates_may_start_in_1900(read):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        page = book.add_worksheet()
+        page.write_row("A1", ["took", "year", "y"])
+        page.write_column("A2", [0.5, 1, 1.25, 2.5], book.add_format({"num_format": "h:mm:ss"}))
+        page.write_column("B2", [1, 367, 732, 1097], book.add_format({"num_format": "yyyy-mm-dd"}))
+        page.write_column("C2", Y[:4])
+    sheet = read(content.getvalue())
+    assert (sheet.typed("took") / pd.Timedelta(hours=1)).tolist() == [12, 24, 30, 60]
+    assert sheet.typed("year").dt.year.tolist() == [1900, 1901, 1902, 1903]
 
 
 def test_a_name_above_a_header_of_two_rows(read):

@@ -221,3 +221,10 @@ def test_a_target_in_another_row_order_gets_a_warning():
 def test_an_input_equal_to_the_target_gets_a_warning():
     with pytest.warns(SymtaskWarning, match="input 'copy' equals the target 'y'"):
         dataset({"a": [3, 1, 4, 8], "copy": Y})
+
+
+def test_a_lazy_frame_is_refused_with_the_remedy():
+    lazy = pl.LazyFrame({"x": [1.0, 2.0, 3.0]})
+    for task in (Task("a", lazy, [1, 2, 3]), Task("a", [1, 2, 3], lazy)):
+        with pytest.raises(InputError, match=r"call its collect\(\)"):
+            prepare([task])

@@ -13,7 +13,7 @@ from symtask.errors import InputError, listed
 from symtask.files.sheet import Sheet
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.notation import Style
-from symtask.tasks.table import Table, column_named
+from symtask.tasks.table import Table, column_named, folded
 from symtask.tasks.task import Task
 
 
@@ -38,7 +38,7 @@ def as_trained(sheet: Sheet, encoding: Encoding, targets: Mapping[str, Style | N
     )
 
 
-def typed_table(sheet: Sheet, encoding: Encoding, inputs: Iterable[str]) -> Table:
+def typed_table(sheet: Sheet, encoding: Encoding, inputs: Iterable[str], group: str | None) -> Table:
     """Only the columns behind `inputs` have to make sense. One that is absent is missed when it is read."""
     needed = {
         encoding.inputs[name].column.name: encoding.inputs[name].column
@@ -46,12 +46,11 @@ def typed_table(sheet: Sheet, encoding: Encoding, inputs: Iterable[str]) -> Tabl
         if name in encoding.inputs
     }
     columns = {str(name): cells for name, cells in sheet.data.items()}
-    unneeded = {column.name for column in encoding.columns} - needed.keys()
     for known in encoding.header:
         name = _found(known, columns, encoding.header)
         if name and known in needed and not needed[known].levels:
             columns[name] = sheet.typed(name)
-        elif name and known not in unneeded:
+        elif name and (known in needed or folded(known) == folded(group or "")):
             columns[name] = sheet.labels(name)
         elif not name and known in needed and not (encoding.named and known.isascii()):
             sheet.name_of(known, encoding.header)  # a file is never read by position, and may be misdecoded
@@ -95,7 +94,7 @@ def calibration_tasks(
     tasks = []
     for model, errors in zip(examples, sigma_columns(sigma, len(examples)), strict=True):
         sheet = as_trained(sheet, model.formula.encoding, {})
-        table = typed_table(sheet, model.formula.encoding, inputs)
+        table = typed_table(sheet, model.formula.encoding, inputs, model.group and model.group.column)
         name = label or file_name or "new"
         if not model.group:
             name += f".{model.target}" * (len(examples) > 1)

@@ -50,8 +50,9 @@ def _columns(
 ) -> dict[str, Any]:
     example, law = predictor.example, predictor.new_group_law
     inputs = [name for model in predictor.models for name in model.formula.program.inputs]
+    sheet, group = as_trained(sheet, example.encoding, {}), predictor.models[0].group
     table = typed_table(
-        as_trained(sheet, example.encoding, {}), example.encoding, [*inputs, *(law.inputs if law else ())]
+        sheet, example.encoding, [*inputs, *(law.inputs if law else ())], group and group.column
     )
     routes = predictor.routes(table)
     columns: dict[str, Any]

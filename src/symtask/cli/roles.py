@@ -105,7 +105,7 @@ def _checked_like(tasks: Sequence[Task], sheet: Sheet, roles: Roles) -> Iterator
     sheet = as_trained(sheet, encoding, {task.y.name: source.styles.get(task.y.name) for task in tasks})
     for name in (*(column.name for column in encoding.columns), *filter(None, [roles.group])):
         sheet.name_of(name, encoding.header)
-    X = typed_table(sheet, encoding, encoding.inputs)
+    X = typed_table(sheet, encoding, encoding.inputs, roles.group)
     weights, counts = (
         sheet.typed(sheet.name_of(name)) if name else None for name in (roles.weight, roles.counts)
     )
@@ -141,7 +141,8 @@ def _aligned(sheet: Sheet, known: Sequence[str]) -> Sheet:
             spellings[column_named(name, list(sheet.data.columns), known)] = name
     order = list(dict.fromkeys([*spellings, *sheet.data.columns]))
     positions = {spellings.get(name, name): position for name, position in sheet.positions.items()}
-    return replace(sheet, data=sheet.data[order].rename(columns=spellings), positions=positions)
+    cells, data = (each.rename(columns=spellings) for each in (sheet.cells, sheet.data[order]))
+    return replace(sheet, cells=cells, data=data, positions=positions)
 
 
 def _file_labels(files: Sequence[Path]) -> list[str]:

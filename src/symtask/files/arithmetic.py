@@ -47,7 +47,9 @@ def chances(rows: Floats, above: Floats, thorough: bool) -> Floats:
         statistics, blur = _statistics(above, thorough)
         errors, own = np.abs(rows - statistics[:, None]), last_places(rows) / 2  # (statistics, rows, columns)
         agrees = errors <= 1.001 * (own + blur[:, None])
-        given = ~np.isnan(rows) & ~np.isnan(statistics[SUM])
+        # A column that is the same throughout may say whose summary it is.
+        is_key = (rows == above[0]) & (above == above[0]).all(axis=0)
+        given = ~np.isnan(rows) & ~np.isnan(statistics[SUM]) & ~is_key
         matches = (agrees | ~given).all(axis=2) & given.any(axis=1)
         # A row of totals may have the mean, or a ratio, of a column that it makes no sense to add.
         matches[SUM] |= agrees[SUM].any(axis=1) & (agrees[SUM] | agrees[MEAN] | ~given).all(axis=1)
@@ -57,6 +59,15 @@ def chances(rows: Floats, above: Floats, thorough: bool) -> Floats:
             luck = _luck(rows[row, cells], above[:, cells], np.maximum(errors[statistic], own)[row, cells])
             found[row] = min(found[row], luck * (1 if statistic in (SUM, MEAN) else _OTHER_TRIES), 1)
     return found
+
+
+def is_stale(row: Floats, above: Floats) -> bool:
+    """Whether two or more numbers are all near the means or the sums, as if those skipped a few rows."""
+    total, mean = _statistics(above, False)[0]
+    offsets = np.nan_to_num(np.abs(above - mean))
+    reach = np.maximum(offsets.max(axis=0) / (len(above) - 1), offsets.mean(axis=0) / 3)
+    far = np.abs(row - mean) > reach * 1.001, np.abs(row - total) > np.abs(total) / 3
+    return bool((np.isfinite(row) & (reach > 0)).sum() > 1 and not (far[0].any() and far[1].any()))
 
 
 def _luck(row: Floats, above: Floats, reach: Floats) -> float:

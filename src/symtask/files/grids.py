@@ -56,7 +56,9 @@ def text_grid(content: bytes, encoding: str | None, first_row: int = 1) -> Grid:
     lines = [line for line in lines[start:] if line.strip()] or lines
     separator = _separator(lines)
     [(usual_width, _)] = Counter(_widths(lines, separator)).most_common(1)
-    cells, widths = _fields(_tidied(text, separator), separator, usual_width)
+    if _has_row_names(text, separator, usual_width):
+        text = f'""{separator}{text}'
+    cells, widths = _fields(_tidied(text, separator, usual_width), separator, usual_width)
     return Grid(cells, separator, widths, guessed)
 
 
@@ -89,13 +91,28 @@ def _decoded(content: bytes, stated: str | None) -> tuple[str, str | None]:
     return text, None if guessed is None or codecs.lookup(guessed).name == "utf-8" else guessed
 
 
-def _tidied(text: str, separator: str) -> str:
+def _has_row_names(text: str, separator: str, width: int) -> bool:
+    """R and pandas write no heading above them. R quotes them, and in print the header starts beyond them."""
+    quoted = rf'".*\n{_QUOTED}{separator}(.*{separator})?[^"{separator}\s]+(.*")?\n'
+    indented = re.match(r"( +).*\n(\S+) ", text)
+    is_likely = re.match(quoted, text) or (indented and len(indented[1]) > len(indented[2]))
+    return bool(is_likely) and _widths([text[: text.index("\n") + 1]], separator) == [width - 1]
+
+
+def _spaced_fields(line: str, width: int) -> list[str]:
+    """In a row of names, one may have spaces in it if that gives the row as many fields as the others."""
+    fields = re.findall(rf"{_QUOTED}\S*|\S+", line) if '"' in line else line.split()
+    if len(fields) > width > 0 and not re.search(r'"|(?<!\S)[-+.]?\d', line):
+        for name in (r"\S+(?: \S+)*", r"\S+(?: +[(\[].*?[)\]])?"):  # up to a wider gap, or with its unit
+            if len(names := re.findall(rf"(?:^# +)?{name}", line)) == width:
+                return [f'"{name}"' for name in names]
+    return fields
+
+
+def _tidied(text: str, separator: str, width: int = 0) -> str:
     """Without the spaces that Arrow would take for empty cells, or that would hide an opening quote."""
     if separator == " ":
-        cell = re.compile(rf"{_QUOTED}\S*|\S+")
-        return "\n".join(
-            " ".join(cell.findall(line) if '"' in line else line.split()) for line in text.split("\n")
-        )
+        return "\n".join(" ".join(_spaced_fields(line, width)) for line in text.split("\n"))
     if '"' in text and re.search(rf'(?m)(?:^|[{separator}]) +"', text):
         return re.sub(rf"(?m)(^|[{separator}]) *({_QUOTED})", r"\1\2", text)
     return text
@@ -161,10 +178,8 @@ def _widths(lines: list[str], separator: str) -> list[int]:
 
 def _separator(lines: list[str]) -> str:
     """The one that gives most rows the same number of fields. Commas lose ties: they may be decimal marks."""
-    if (
-        all(re.fullmatch(r"[+-]?[0-9]+,[0-9]+\s*", line) for line in lines if "," in line)
-        and "," not in lines[0]
-    ):
+    decimals = (re.fullmatch(r"[+-]?[0-9]+,[0-9]+\s*", line) for line in lines if "," in line)
+    if "," not in lines[0] and all(decimals):
         lines = [line.replace(",", ".") for line in lines]
     text, agreeing = "".join(lines), dict.fromkeys(SEPARATORS, 0)
     for separator in (each for each in SEPARATORS if each in text):

@@ -11,7 +11,8 @@ from symtask.errors import InputError
 from symtask.files.grids import TOP_ROWS, Grid
 from symtask.tasks.table import folded
 
-UNNAMED = "Unnamed: "
+# With its position, these name a column that has no heading, and one whose heading another has.
+UNNAMED, AGAIN = "Unnamed: ", ", column: "
 _NUMBER = re.compile(r"[+-]?[0-9.,]+(e[+-]?[0-9]+)?", re.IGNORECASE)
 
 
@@ -51,6 +52,16 @@ def table_below(grid: Grid, header: Header) -> pd.DataFrame:
     used = filled.any(axis=0) | body.columns.isin(header.names)
     rows = np.asarray(filled.any(axis=1))
     return (body if rows.all() else body[rows]).loc[:, used]
+
+
+def side_columns(table: pd.DataFrame, header: Header, wanted: Collection[str]) -> list[int]:
+    """Those of another table, which lies beyond an empty column and is of another length."""
+    wanted, names = set(map(folded, wanted)), {k: folded(name) for k, name in header.names.items()}
+    lengths = table.count().groupby(np.cumsum(np.diff(table.columns, prepend=0) > 1)).transform("max")
+    asked = {names[k]: k for k in sorted(names, reverse=True) if names[k] in wanted}  # the first of each
+    ratios = lengths / max(lengths.loc[[*asked.values()] or lengths.index].max(), 1)
+    side = ratios[~ratios.between(0.9, 1.1) & ~ratios.index.isin(asked.values())]
+    return [int(k) for k in side.index if side[k] < 1 or names.get(k) not in asked]
 
 
 def check_header(header: Header, table: pd.DataFrame, wanted: Collection[str]) -> None:

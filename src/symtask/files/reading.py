@@ -12,8 +12,9 @@ import pandas as pd
 from symtask.errors import InputError, counted, listed, suggestion, warn
 from symtask.files.disk import STANDARD_STREAM, read_bytes
 from symtask.files.grids import SEPARATORS, Grid, parquet_cells, text_grid
-from symtask.files.layout import UNNAMED, Header, check_header, find_header, table_below
-from symtask.files.rows import other_rows, spans
+from symtask.files.layout import AGAIN, UNNAMED, Header, check_header, find_header, side_columns, table_below
+from symtask.files.rows import other_rows
+from symtask.files.shape import spans
 from symtask.files.sheet import Sheet
 from symtask.files.workbooks import column_position, workbook_grids
 from symtask.tasks.notation import Notation, usual_decimal
@@ -69,19 +70,18 @@ def read_sheet(path: Path, wanted: Collection[str], reading: Reading) -> Sheet:
         if reading.sheet is not None and not content.startswith(_WORKBOOK_STARTS):
             raise InputError("it is not a workbook, so --sheet does not apply")
         if content.startswith(b"PAR1"):
-            sheet, details = _parquet_sheet(content, reading), list[str]()
+            sheet = _parquet_sheet(content, reading)
         else:
-            sheet, details = _grid_sheet(content, name, wanted, reading)
+            sheet = _grid_sheet(content, name, wanted, reading)
         if sheet.data.empty:
             raise InputError(
-                "it has no data in those --rows" if reading.rows else "it has a header but no rows"
+                f"it has {'no data in those --rows' if reading.rows else 'a header but no rows'}"
             )
     except InputError as error:
         raise InputError(f"Cannot read {name}: {str(error).rstrip('.')}.".replace("?.", "?")) from None
-    if sheet.notation.mark == ",":
-        details.append("decimal commas")
     size = f"{counted(len(sheet.data), 'row')}, {counted(sheet.data.shape[1], 'column')}"
-    return replace(sheet, description=f"Read {name}: {', '.join([size, *details])}.")
+    mark = ", decimal commas" * (sheet.notation.mark == ",")
+    return replace(sheet, description=f"Read {name}: {size}{sheet.description}{mark}.")
 
 
 def _parquet_sheet(content: bytes, reading: Reading) -> Sheet:
@@ -93,16 +93,12 @@ def _parquet_sheet(content: bytes, reading: Reading) -> Sheet:
     return Sheet(cells, data, _notation(data, reading, None), positions, stored=stored)
 
 
-def _grid_sheet(
-    content: bytes, name: str, wanted: Collection[str], reading: Reading
-) -> tuple[Sheet, list[str]]:
-    """Also what was found out on the way."""
-    details, first_row = [], reading.rows[0][0] if reading.rows else None
+def _grid_sheet(content: bytes, name: str, wanted: Collection[str], reading: Reading) -> Sheet:
+    details, first_row = "", reading.rows[0][0] if reading.rows else None
     if content.startswith(_WORKBOOK_STARTS):
         grids = workbook_grids(content)
         page = _sheet_name(grids, wanted, reading.sheet)
-        grid = grids[page]
-        details.append(f"sheet {page!r}")
+        grid, details = grids[page], f", sheet {page!r}"
     else:
         grid = text_grid(content, reading.encoding, first_row or 1)
     if reading.columns:
@@ -115,7 +111,11 @@ def _grid_sheet(
         cells = table_below(grid, header)
         check_header(header, cells, wanted)
     separator = "," if grid.separator and cells.shape[1] == 1 else grid.separator
+    headings = {k: header.names.get(k, f"{UNNAMED}{k}") for k in map(int, cells.columns)}
     data = _picked(cells, reading.rows)
+    if side := [] if reading.columns or data.empty else side_columns(data, header, wanted):
+        data = data.drop(columns=side).dropna(how="all")
+        warn(f"Left out {listed(headings[k] for k in side)} of {name} as another table.")
     notation, ends = _notation(data, reading, separator), [end for ends in reading.rows for end in ends]
     left_out = other_rows(data, header, notation.mark, ends) if len(data) else {}
     if left_out:
@@ -124,32 +124,21 @@ def _grid_sheet(
     _check_widths(grid, data, header)
     for kind, rows in left_out.items():
         warn(f"Left out row{'s' * (len(rows) > 1)} {spans(rows)} of {name} as {kind}.")
-    names = {k: header.names.get(k, f"{UNNAMED}{k}") for k in map(int, cells.columns)}
-    cells, data = (each.rename(columns=names) for each in (cells, data))
-    if cells.columns.has_duplicates:
-        twice = cells.columns[cells.columns.duplicated()][0]
-        raise InputError(
-            f"{sum(cells.columns == twice)} columns are called {twice!r}; "
-            "give each its own name, or pass --columns"
-        )
-    if grid.encoding:
-        details.append(f"{grid.encoding} text")
-    if separator not in (",", None):
-        details.append(f"separated by {SEPARATORS[separator]}")
-    if header.row > 1:
-        details.append(f"header in row {header.row}")
-    return Sheet(
-        cells, data, notation, {name: k for k, name in names.items()}, separator, grid.encoding
-    ), details
+    # Of columns that share a heading, the table's last stands for all.
+    positions = {headings[k]: int(k) for k in [*cells.columns, *data.columns]}
+    names = {k: name if positions[name] == k else f"{name}{AGAIN}{k + 1}" for k, name in headings.items()}
+    cells, data = cells.rename(columns=names), data.rename(columns=headings)
+    again = data.columns.duplicated("last")
+    data, repeated = data.loc[:, ~again], set(map(folded, data.columns[again]))
+    details += f", {grid.encoding} text" if grid.encoding else ""
+    details += f", separated by {SEPARATORS[separator]}" if separator not in (",", None) else ""
+    details += f", header in row {header.row}" if header.row > 1 else ""
+    return Sheet(cells, data, notation, positions, separator, grid.encoding, repeated, description=details)
 
 
 def _picked(cells: pd.DataFrame, ranges: Sequence[tuple[int, int]]) -> pd.DataFrame:
-    rows = cells.index.to_numpy()
-    return (
-        cells[np.any([(first <= rows) & (rows <= last) for first, last in ranges], axis=0)]
-        if ranges
-        else cells
-    )
+    within = [(first <= cells.index) & (cells.index <= last) for first, last in ranges]
+    return cells[np.any(within, axis=0)] if ranges else cells
 
 
 def _notation(data: pd.DataFrame, reading: Reading, separator: str | None) -> Notation:
@@ -162,24 +151,22 @@ def _check_widths(grid: Grid, data: pd.DataFrame, header: Header) -> None:
     if grid.widths is None or data.empty:
         return
     width = grid.widths[header.row] if header.row else grid.widths[data.index].mode().max()
-    if header.row and (beyond := data.loc[:, data.columns >= width].notna().any(axis=1)).any():
-        raise InputError(
-            f"row {beyond.idxmax()} has more cells than the header in row {header.row}; "
-            "correct it, or pass --rows without it"
-        )
-    if grid.separator == " " and (short := grid.widths[data.index] < width).any():
-        raise InputError(
-            f"row {short.idxmax()} has too few cells, and spaces do not show which is empty; "
-            "write NA there, or pass --rows without it"
-        )
+    long = data.loc[:, data.columns >= width].notna().any(axis=1) & bool(header.row)
+    short = (grid.widths[data.index] < width) & (grid.separator == " ")
+    if (wrong := long | short).any():
+        row = wrong.idxmax()
+        fault = "more cells than the header" if long[row] else "too few cells, and spaces do not show a gap"
+        advice = f"{'correct it' if long[row] else 'write NA there'}, or pass --rows without it"
+        if wrong.mean() > 0.5:  # so it is the header that is wrong
+            advice = f"name the columns by position, as in --columns time=A,signal=C --rows {data.index[0]}-"
+        raise InputError(f"row {row} has {fault}; {advice}")
 
 
 def _sheet_name(grids: dict[str, Grid], wanted: Collection[str], asked: str | None) -> str:
     if not grids:
         raise InputError("it is empty")
     if asked is not None:
-        names = [name for name in grids if folded(name) == folded(asked)]
-        if not names:
+        if not (names := [name for name in grids if folded(name) == folded(asked)]):
             raise InputError(f"it has no sheet {asked!r} with data{suggestion(asked, grids)}")
         return names[0]
     fits = {name: len(grids) > 1 and find_header(grid, wanted).wanted_names for name, grid in grids.items()}

@@ -1,6 +1,6 @@
 """Which of the rows under a header are not data."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from itertools import pairwise
 
 import numpy as np
@@ -17,13 +17,6 @@ from symtask.tasks.table import folded
 _BLOCK_START = 3
 
 
-def spans(rows: Sequence[int] | Integers, most: int = 8) -> str:
-    """As in "2-9, 12"."""
-    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) != 1) + 1)
-    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:most]]
-    return ", ".join(texts) + (f" and {sum(map(len, runs[most:])):,} more" if len(runs) > most else "")
-
-
 def other_rows(
     table: pd.DataFrame, header: Header, decimal: str, named: Collection[int]
 ) -> dict[str, Integers]:
@@ -34,14 +27,12 @@ def other_rows(
     for before, end in pairwise([-1, *np.flatnonzero(repeats), len(table)]):
         start = before + 1 + int(np.argmin(np.append((notes | headings)[before + 1 : end], False)))
         notes[before + 1 : start] = True  # units and codes, which may come again without the names
-        again = table.iloc[
-            [*range(before + 1, start), *start + np.flatnonzero(headings[start:end])]
-        ].duplicated()
-        notes[start:end][headings[start:end]] |= again.to_numpy()[start - before - 1 :]
+        later = start + np.flatnonzero(headings[start:end])
+        again = table.iloc[[*range(before + 1, start), *later]].duplicated()
+        notes[later] |= again.to_numpy()[start - before - 1 :]
         if start < end and not named:
-            blocks[start + _table_length(table, shape, slice(start, end), notes, headings & ~notes) : end] = (
-                True
-            )
+            length = _table_length(table, shape, slice(start, end), notes, headings & ~notes)
+            blocks[start + length : end] = True
     free = ~table.index.isin(named)
     if (rest := ~(repeats | notes | blocks) | ~free).any():
         summaries[rest] = summary_rows(table if rest.all() else table[rest], shape.subset(rest), free[rest])
@@ -103,10 +94,9 @@ def _table_length(table: pd.DataFrame, shape: Shape, section: slice, notes: Flag
     is_title = section.stop < len(table)  # of the next header, which needs no blank row before it
     for row in tail[stray]:
         starts = [each for each in range(max(row - _BLOCK_START + 1, tail[0]), row + 1) if apart[each]]
-        if (
-            (is_title and (starts or length - row <= _BLOCK_START))
-            or not valued[row:].any()
-            or (starts and valued[starts[-1] :].sum() > 1)
-        ):
+        # A lone row may be data with a word in it, if it is complete and has a number.
+        is_data = filled[row, usual].all() and np.isfinite(shape.numbers[section][row]).any()
+        is_block = starts and (valued[starts[-1] :].sum() > 1 or not is_data)
+        if is_block or (is_title and (starts or length - row <= _BLOCK_START)) or not valued[row:].any():
             return int(max(starts, default=row))
     return length

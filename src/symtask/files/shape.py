@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from symtask.arrays import Flags, Floats
+from symtask.arrays import Flags, Floats, Integers
 from symtask.files.workbooks import UNCALCULATED
 from symtask.tasks.cells import holds_numbers, numbers_and_text
 from symtask.tasks.dates import looks_like_time
@@ -13,6 +13,7 @@ from symtask.tasks.notation import (
     MISSING_WORDS,
     TEXT,
     looks_like_quantity,
+    matches,
     only_plain_numbers,
     written_numbers,
 )
@@ -36,13 +37,18 @@ class Shape(NamedTuple):
         return Shape(self.numeric, self.filled[rows], self.values[rows], self.words[rows], self.numbers[rows])
 
 
+def spans(rows: Integers, most: int = 8) -> str:
+    """As in "2-9, 12"."""
+    runs = np.split(np.asarray(rows), np.flatnonzero(np.diff(rows) != 1) + 1)
+    texts = [f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs[:most]]
+    return ", ".join(texts) + (f" and {sum(map(len, runs[most:])):,} more" if len(runs) > most else "")
+
+
 def shape_of(table: pd.DataFrame, decimal: str) -> Shape:
     top = pd.Series(table.head(FIRST_ROWS).to_numpy(object).ravel(), dtype=object)
     top_values, top_words, top_numbers = (each.reshape(-1, table.shape[1]) for each in _kinds(top, decimal))
     leads = np.cumsum(top_values.astype(int) - top_words, axis=0)
-    numeric = (leads[-1] >= 0) | (leads[FIRST_ROWS // 3 :] > 0).any(
-        axis=0
-    )  # a short table may end among them
+    numeric = (leads[-1] >= 0) | (leads[FIRST_ROWS // 3 :] > 0).any(axis=0)  # a short table may end sooner
     timed = np.asarray(top_values.any(axis=0) & np.isnan(top_numbers).all(axis=0))
     filled, numbers = table.notna().to_numpy(), np.full(table.shape, np.nan, order="F")
     values, words = np.zeros((2, *table.shape[::-1]), bool).transpose(0, 2, 1)
@@ -73,8 +79,6 @@ def _kinds(cells: pd.Series, decimal: str, timed: bool = False) -> tuple[Flags, 
     words, rest = np.zeros(len(text), bool), ~values & (text != "").to_numpy(bool)
     if rest.any():
         text = text[rest].str.replace("\N{MINUS SIGN}", "-")
-        values[rest] = (
-            looks_like_quantity(text) | looks_like_time(text) | (text == UNCALCULATED).to_numpy(bool)
-        )
+        values[rest] = looks_like_quantity(text) | looks_like_time(text) | matches(text, UNCALCULATED)
         words[rest] = ~values[rest] & ~text.str.lower().isin(MISSING_WORDS).to_numpy(bool)
     return values, words, numbers

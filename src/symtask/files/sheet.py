@@ -9,8 +9,9 @@ import pandas as pd
 from symtask.errors import InputError
 from symtask.files.workbooks import UNCALCULATED
 from symtask.tasks.cells import place, read_column
+from symtask.tasks.dates import MINUTES_FIRST
 from symtask.tasks.notation import TEXT, Notation, Style
-from symtask.tasks.table import column_named
+from symtask.tasks.table import column_named, folded
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Sheet:
     positions: Mapping[str, int]  # of the columns in the file
     separator: str | None = None
     encoding: str | None = None  # unless it is UTF-8, or was stated
+    repeated: Collection[str] = ()  # folded headings of several columns, of which `data` has only one
     stored: Any = None  # a Parquet file's Arrow table
     description: str = ""
     trained: Mapping[str, Style] = field(default_factory=dict)  # the columns that a model reads as values
@@ -32,13 +34,14 @@ class Sheet:
         except InputError as error:
             if column.isascii() or self.separator is None:
                 raise
-            taken_as = (
-                f"The file was read as {self.encoding}" if self.encoding else "If the names look garbled"
-            )
-            raise InputError(f"{error} ({taken_as}; --encoding sets another.)") from None
+            hint = f"The file was read as {self.encoding}" if self.encoding else "If the names look garbled"
+            raise InputError(f"{error} ({hint}; --encoding sets another.)") from None
 
     def read(self, column: str) -> tuple[pd.Series, Style]:
         notation, style = self.notation, self.trained.get(column, Style())
+        above = int(self.cells.index.searchsorted(self.data.index[0]))  # rows such as units
+        if above and any(MINUTES_FIRST.search(str(unit)) for unit in self.cells[column].iloc[:above].tail(3)):
+            style = style._replace(dates="ms")
         # Such a file is not written as the one in training was.
         if (style.decimal, self.separator) in ((",", ","), (".", ";")) and self.data.shape[1] > 1:
             notation, style = replace(notation, points_are_decimal=False), style._replace(decimal=None)
@@ -56,6 +59,11 @@ class Sheet:
 
     def _given(self, column: str) -> pd.Series:
         cells = self.data[column]
+        if folded(column) in self.repeated:
+            raise InputError(
+                f"Several columns are called {column!r}; give each its own name, pick one with --columns, "
+                "or, if fit needs none of them, pass --ignore with it."
+            )
         if column in self.compound:
             raise InputError(f"Column {column!r} holds lists, records or bytes; pass --ignore with it.")
         if cells.dtype == object and (empty := cells.isin([UNCALCULATED])).any():

@@ -43,6 +43,8 @@ def workbook_grids(content: bytes) -> dict[str, Grid]:
                 ends = np.maximum(np.max(places, axis=0) + 1, cells.shape)
                 cells = cells.reindex(index=range(ends[0]), columns=range(ends[1])).astype(object)
             values = cells.to_numpy(object, copy=True)
+            for column in values.T:
+                _restore_durations(column)
             for place in places or ():
                 values[place] = UNCALCULATED
             for (top, left), (bottom, right) in merged:
@@ -62,6 +64,17 @@ def _plain(cell: Any) -> object:
     if type(cell) is datetime.date:
         return datetime.datetime(cell.year, cell.month, cell.day)
     return getattr(cell, "value", cell)  # an error such as #DIV/0!
+
+
+def _restore_durations(column: Any) -> None:
+    """A time of 24 hours or more is stored as one of the first days of 1900."""
+    kinds = [*map(type, column)]
+    dates = [row for row, kind in enumerate(kinds) if kind is datetime.datetime]
+    early = [row for row in dates if column[row] < datetime.datetime(1900, 3, 1)]
+    if early and 2 * len(early) + kinds.count(datetime.time) > len(dates):
+        column[early] -= datetime.datetime(1899, 12, 31)
+        for row in (row for row, kind in enumerate(kinds) if kind is datetime.time):
+            column[row] = datetime.datetime.combine(datetime.date.min, column[row]) - datetime.datetime.min
 
 
 def _uncalculated(content: bytes) -> dict[str, list[tuple[int, int]]]:

@@ -13,13 +13,14 @@ import pyarrow as pa
 
 from symtask.errors import InputError
 from symtask.expressions.text import printable
-from symtask.files.layout import UNNAMED
+from symtask.files.layout import AGAIN, UNNAMED
 from symtask.files.sheet import Sheet
 from symtask.tasks.cells import holds_numbers
-from symtask.tasks.notation import TEXT, as_text, matches, written_numbers
+from symtask.tasks.notation import MISSING_WORDS, TEXT, as_text, matches, written_numbers
 
 _EXCEL_ROWS, _EXCEL_COLUMNS, _EXCEL_CHARACTERS, _EXCEL_DIGITS = 1_048_575, 16_384, 32_767, 15
 _TIME_FORMATS = {datetime.timedelta: "[h]:mm:ss", datetime.time: "hh:mm:ss", datetime.date: "yyyy-mm-dd"}
+_TIME_FORMATS |= dict.fromkeys((datetime.datetime, pd.Timestamp), "yyyy-mm-dd hh:mm:ss")
 # What a program writes for a number, so that the number gives back the text. Not 007, 1.10, +44 or 1E3.
 _AS_PRINTED = r"-?(?:0|[1-9][0-9]{0,14})(?:[.,]0|[.,][0-9]{0,19}[1-9](?:e[+-][0-9]+)?)?|-?[1-9]e-[0-9]{2}"
 
@@ -29,11 +30,10 @@ def table_bytes(sheet: Sheet, added: pd.DataFrame, suffix: str, terminal: bool =
     if suffix == ".parquet":
         return _parquet(sheet, added)
     check_simple(sheet)
-    names = [re.sub(f"^{UNNAMED}[0-9]+$", "", name) for name in [*sheet.cells.columns, *added.columns]]
+    names = [re.sub(f"(^{UNNAMED}|{AGAIN})[0-9]+$", "", str(name)) for name in [*sheet.cells, *added]]
     if suffix == ".xlsx":
-        return _workbook(
-            pd.DataFrame({name: _stored(sheet, name) for name in sheet.cells.columns}).join(added), names
-        )
+        stored = pd.DataFrame({name: _stored(sheet, name) for name in sheet.cells.columns})
+        return _workbook(stored.join(added), names)
     separator = "\t" if suffix == ".tsv" else sheet.separator if sheet.separator in ("\t", ";") else ","
     if suffix == ".csv" and separator == "\t":
         separator = ","
@@ -45,10 +45,8 @@ def table_bytes(sheet: Sheet, added: pd.DataFrame, suffix: str, terminal: bool =
 
 
 def check_simple(sheet: Sheet) -> None:
-    if sheet.compound:
-        raise InputError(
-            f"Column {sheet.compound[0]!r} holds lists, records or bytes; write .parquet with -o."
-        )
+    if names := sheet.compound:
+        raise InputError(f"Column {names[0]!r} holds lists, records or bytes; write .parquet with -o.")
 
 
 def _inert(cells: pd.Series, terminal: bool) -> pd.Series:
@@ -69,13 +67,12 @@ def _stored(sheet: Sheet, name: str) -> pd.Series:
     cells = sheet.cells[name]
     if cells.dtype != TEXT:
         return cells
-    values = None
-    if name in sheet.trained:
-        with suppress(InputError):
-            read = sheet.typed(name).reindex(cells.index)
-            values = read if read.dtype.kind == "f" else None
-    if values is None:
-        values = pd.Series(written_numbers(cells.fillna(""), sheet.notation.mark), cells.index)
+    values, read = pd.Series(written_numbers(cells.fillna(""), sheet.notation.mark), cells.index), cells
+    with suppress(InputError):
+        read = sheet.typed(name) if name in sheet.trained else cells
+    if read.dtype.kind == "f":
+        values = read.reindex(cells.index).fillna(values)
+    else:
         numerals = cells[values.notna()]
         grouped = numerals.str.contains("," if sheet.notation.mark == "." else ".", regex=False)
         if not matches(numerals, _AS_PRINTED).all() or grouped.any() or numerals.nunique() > values.nunique():
@@ -86,14 +83,11 @@ def _stored(sheet: Sheet, name: str) -> pd.Series:
 
 
 def _parquet(sheet: Sheet, added: pd.DataFrame) -> bytes:
-
     from pyarrow import parquet
 
     table = sheet.stored
     if table is None:
-        table = pa.table(
-            {name: _of_one_type(_stored(sheet, name), sheet.cells[name]) for name in sheet.cells.columns}
-        )
+        table = pa.table({name: _parquet_column(sheet, name) for name in sheet.cells.columns})
     for name, values in added.items():
         table = table.append_column(name, _of_one_type(values, values))
     content = io.BytesIO()
@@ -101,11 +95,19 @@ def _parquet(sheet: Sheet, added: pd.DataFrame) -> bytes:
     return content.getvalue()
 
 
-def _of_one_type(cells: pd.Series, as_written: pd.Series) -> pa.Array:
+def _parquet_column(sheet: Sheet, name: str) -> pa.Array:
+    """Among values, the words in rows that are no data become gaps, and so do those that are read as gaps."""
+    cells = _stored(sheet, name)
+    if cells.dtype == object and (words := cells.map(type).isin([str])).sum() < cells.count():
+        is_gap = as_text(cells).str.lower().isin(MISSING_WORDS if name in sheet.trained else ())
+        cells = cells.mask(words & (is_gap | ~cells.index.isin(sheet.data.index)))
+    return _of_one_type(cells, sheet.cells[name])
+
+
+def _of_one_type(cells: pd.Series, written: pd.Series) -> pa.Array:
     kinds = {type(cell) for cell in cells.dropna()} if cells.dtype == object else set()
-    return pa.array(
-        as_text(as_written).mask(cells.isna()) if len(kinds) > 1 and kinds != {int, float} else cells
-    )
+    is_mixed = len(kinds) > 1 and kinds != {int, float}
+    return pa.array(as_text(written).mask(written.isna()) if is_mixed else cells)
 
 
 def _workbook(table: pd.DataFrame, names: list[str]) -> bytes:
@@ -115,15 +117,12 @@ def _workbook(table: pd.DataFrame, names: list[str]) -> bytes:
         if count > most:
             raise InputError(f"A workbook holds {most:,} {what}, not {count:,}; write .csv or .parquet.")
     content = io.BytesIO()
-    with xlsxwriter.Workbook(
-        content, {"default_date_format": "yyyy-mm-dd hh:mm:ss", "in_memory": True}
-    ) as book:
+    with xlsxwriter.Workbook(content, {"in_memory": True}) as book:
         page = book.add_worksheet()
         formats = {kind: book.add_format({"num_format": text}) for kind, text in _TIME_FORMATS.items()}
         for column, (name, (_, cells)) in enumerate(zip(names, table.items(), strict=True)):
-            for row, cell in enumerate(
-                map(_for_excel, [name, *cells.astype(object).where(cells.notna(), "")])
-            ):
+            given = cells.astype(object).where(cells.notna(), "")
+            for row, cell in enumerate(map(_for_excel, [name, *given])):
                 if isinstance(cell, float):
                     page.write_number(row, column, cell)
                 elif not isinstance(cell, str):

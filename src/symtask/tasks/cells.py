@@ -9,13 +9,14 @@ import pandas as pd
 
 from symtask.arrays import Flags, Floats, Integers
 from symtask.errors import InputError
-from symtask.tasks.dates import looks_like_time, written_times
+from symtask.tasks.dates import are_months, looks_like_time, written_times
 from symtask.tasks.notation import (
     MISSING_WORDS,
     Notation,
     Style,
     as_text,
     looks_like_quantity,
+    may_be_thousands,
     only_plain_numbers,
     written_numbers,
 )
@@ -69,23 +70,21 @@ def read_column(name: str, cells: Cells, notation: Notation = _PYTHON) -> tuple[
     """The column as numbers or times if that is what it holds, or else as it was; and how it is written."""
     if cells.dtype.kind == "c":
         raise InputError(f"Complex data not supported: column {name!r} must hold real numbers.")
+    if not (holds_numbers(cells) or holds_times(cells)):
+        cells = pd.Series(cells).infer_objects()
     if holds_numbers(cells) or holds_times(cells) or is_categorical(cells):
         return cells, Style()
-    cells = pd.Series(cells).infer_objects()
-    if holds_numbers(cells) or holds_times(cells):
-        return cells, Style()
-    marks = (notation.decimal, notation.usual_decimal or notation.trained.decimal)
-    quick = notation.points_are_decimal and "," not in marks and not notation.trained.per_cent
-    if quick and cells.dtype != object and (clean := only_plain_numbers(cells)) is not None:
+    if cells.dtype != object and (clean := _clean_numbers(cells, notation)) is not None:
         return pd.Series(clean, cells.index, name=cells.name), Style()
     given, text = numbers_and_text(cells)
     text = text.mask(text.str.lower().isin(MISSING_WORDS), "")
     written = (text != "").to_numpy(bool)
-    if quick and (clean := only_plain_numbers(text.where(written))) is not None:
+    if (clean := _clean_numbers(text.where(written), notation)) is not None:
         return pd.Series(np.fmin(given, clean), cells.index, name=cells.name), Style()
     if written.any() and np.isnan(given).all() and text[written].str.lower().isin(["true", "false"]).all():
         return (text.str.lower() == "true").astype("boolean").where(written), Style()
-    if 2 * looks_like_time(text).sum() > written.sum() + (~np.isnan(given)).sum():
+    timed = written if are_months(text, notation) else looks_like_time(text)
+    if 2 * timed.sum() > written.sum() + (~np.isnan(given)).sum():
         times, style = written_times(name, text, notation)
         _refuse_any(written & times.isna().to_numpy(), name, text, "dates", notation)
         return times.rename(cells.name), style
@@ -132,6 +131,19 @@ def numbers_and_text(cells: pd.Series) -> tuple[Floats, pd.Series]:
     return values, as_text(cells).str.strip()
 
 
+def _clean_numbers(cells: pd.Series, notation: Notation) -> Floats | None:
+    """The quick way, for plain numbers that can mean nothing else."""
+    mark = notation.decimal or notation.usual_decimal or notation.trained.decimal
+    if mark == "," or notation.trained.per_cent or not notation.points_are_decimal:
+        return None
+    if (clean := only_plain_numbers(cells)) is None:
+        return None
+    # The digits after the point spare most columns a look at their text: a year's are near 0.2.
+    digits = np.modf(clean)[0]
+    is_dated = not (np.abs(digits - 0.2) > 0.011).any() and are_months(as_text(cells), notation)
+    return None if is_dated or (not mark and 0 in digits and may_be_thousands(as_text(cells))) else clean
+
+
 def _read_numbers(name: str, text: pd.Series, notation: Notation) -> tuple[Floats, str | None]:
     """Also the decimal mark, unless nothing in the column or its file depends on it."""
     if notation.decimal:
@@ -141,9 +153,10 @@ def _read_numbers(name: str, text: pd.Series, notation: Notation) -> tuple[Float
         return written_numbers(text, ","), ","
     point, comma = written_numbers(text, "."), written_numbers(text, ",")
     differing = text[(point < comma) | (point > comma)]
+    points_may_group = not notation.points_are_decimal or may_be_thousands(text)
     if lead := int(np.isnan(comma).sum()) - int(np.isnan(point).sum()):
         usual = "." if lead > 0 else ","
-    elif not usual and len(differing) and (not notation.points_are_decimal or "," in differing.iloc[0]):
+    elif not usual and len(differing) and (points_may_group or "," in differing.iloc[0]):
         advice = notation.advice("--decimal point or --decimal comma", "convert the column to numbers")
         raise InputError(
             f"In column {name!r}, {differing.iloc[0]!r} could be a decimal "

@@ -24,9 +24,11 @@ MOST_LEVELS = 200
 # Text with more blanks than this is taken for notes, rather than cost so many rows.
 MOST_BLANKS = 0.2
 FEWEST_COUNTED_ROWS = 5
+_UNREAD_DATES = "has labels, or dates in a form that is not read (write them as 2024-03-31)"
 # "Unnamed: 0" is what pandas, and our file reader, call a column with an empty heading.
 _IDENTIFIER = re.compile(r"(.*[ _.])?id|row([ _]?(no\.?|number))?|no\.|#|unnamed: [0-9]+|", re.IGNORECASE)
-_SERIAL = re.compile(r".*[ _.]n[or]\.?", re.IGNORECASE)
+_SERIAL = re.compile(rf"{_IDENTIFIER.pattern}|(.*[ _.])?n[or]\.?", re.IGNORECASE)
+_DATE_LIKE = re.compile(r"[0-9]+([^0-9]+[0-9]+){1,2}[^0-9]?|[^\W\d]{3,}\W+([0-9]{2}){1,2}")
 # 1, 2, 3, ... is a measurement under a heading that has a unit or names what is usually varied in steps.
 _MEASURED = re.compile(
     r".*[(\[].+[)\]]|[tx][0-9]?|"
@@ -43,9 +45,7 @@ def input_columns(table: Table, group: str | None) -> tuple[tuple[Column, ...], 
         if not is_mostly_empty(cells):
             candidates[name], style = read_column(name, cells)
             styles.setdefault(name, style)
-    faults = {
-        name: fault for name, cells in candidates.items() if name not in kept and (fault := _fault(cells))
-    }
+    faults = {name: why for name, cells in candidates.items() if name not in kept and (why := _fault(cells))}
     usable = {name: cells for name, cells in candidates.items() if name not in faults}
     timed = any(holds_times(cells) and pd.Series(cells).is_monotonic_increasing for cells in usable.values())
     counters = [
@@ -53,8 +53,10 @@ def input_columns(table: Table, group: str | None) -> tuple[tuple[Column, ...], 
         for name, cells in usable.items()
         if name not in kept and holds_numbers(cells) and _numbers_rows(name, cells, table, group, timed)
     ]
-    if counters and any(pd.Series(usable[name]).nunique() > 1 for name in usable if name not in counters):
-        faults |= dict.fromkeys(counters, "holds row labels")
+    if counters and all(pd.Series(usable[name]).nunique() < 2 for name in usable if name not in counters):
+        # One must be the variable. Row numbers tend to come first.
+        counters.remove(min(reversed(counters), key=lambda name: bool(_SERIAL.fullmatch(name))))
+    faults |= dict.fromkeys(counters, "holds row labels")
     usable = {name: cells for name, cells in usable.items() if name not in faults}
     if not usable:
         reasons = "; ".join(f"{name!r} {fault}" for name, fault in faults.items())
@@ -86,7 +88,8 @@ def _fault(cells: Cells) -> str | None:
     if is_categorical(cells):
         return None
     if levels == count > 2 or levels > max(20, count / 2):
-        return "holds row labels"
+        is_dated = all(map(_DATE_LIKE.fullmatch, map(str, found.values[:MOST_LEVELS])))
+        return _UNREAD_DATES if is_dated else "holds row labels"
     blanks, remarks = np.count_nonzero(pd.isna(cells)), np.sum(np.bincount(found.codes + 1)[1:] == 1)
     is_notes = blanks > max(1, MOST_BLANKS * len(cells)) or (blanks and remarks >= max(2, levels / 2))
     return "holds notes" if is_notes else None
@@ -105,7 +108,7 @@ def _numbers_rows(name: str, cells: Cells, table: Table, group: str | None, time
     if not (timed or values[0] in (0, 1)) or not np.isfinite(values).all():
         return False
     steps = np.diff(values)
-    if group is None and (_IDENTIFIER.fullmatch(name) or _SERIAL.fullmatch(name)):
+    if group is None and _SERIAL.fullmatch(name):
         steps[(values[1:] == values[0]) & (steps < 0)] = 1  # an instrument counts each block anew
     return bool((steps >= 1).all() and not (values % 1).any() and np.mean(steps == 1) >= 0.9)
 

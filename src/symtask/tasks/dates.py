@@ -1,6 +1,7 @@
 """Dates and times of day in text, and their conversion to elapsed time."""
 
 import datetime
+import re
 import warnings
 from typing import Any
 
@@ -9,10 +10,10 @@ import pandas as pd
 
 from symtask.arrays import Flags, Floats
 from symtask.errors import InputError
-from symtask.tasks.notation import TEXT, Notation, Style, matches
+from symtask.tasks.notation import MONTH_AND_YEAR, TEXT, Notation, Style, matches
 
 SECONDS_IN = {"days": 86_400, "hours": 3_600, "seconds": 1}
-ORDERS = ("dmy", "mdy", "ymd")
+ORDERS = ("dmy", "mdy", "ymd", "my", "ms")  # the last two are 01.2024 and minutes:seconds
 # Unless training showed otherwise, a two-digit year is at most this far ahead.
 YEARS_AHEAD = 10
 
@@ -25,7 +26,8 @@ _MONTH_NAMED = (
     rf"(?:[A-Za-z]+, )?(?:[0-9]{{1,2}}\.?[- ]{_MONTH}|{_MONTH} [0-9]{{1,2}}),?[- ]{_YEAR}{_TIME}"
     f"|{_MONTH}[- ][0-9]{{4}}"
 )
-_CLOCK = r"[0-9]+:[0-5][0-9](?::[0-5][0-9](?:\.[0-9]+)?)?"
+_CLOCK = "[0-9]+(?::[0-5][0-9]){1,2}(?:[.,][0-9]+)?"
+MINUTES_FIRST = re.compile(r"(?i)(?<![a-z:])m(m|in)?:s|(^|[(\[/])min(utes?|s)?([)\]]|$)")
 
 
 def looks_like_time(text: pd.Series) -> Flags:
@@ -34,10 +36,15 @@ def looks_like_time(text: pd.Series) -> Flags:
 
 def written_times(name: str, text: pd.Series, notation: Notation) -> tuple[pd.Series, Style]:
     """Dates, or durations if the text holds only clock readings; NaT for anything else."""
+    if are_months(text, notation):
+        return _dates(text.str.replace("[/-]", ".", regex=True), "%m.%Y"), Style(dates="my")
     clock = matches(text, _CLOCK)
     if 2 * clock.sum() > (text != "").sum():
-        full = text.mask(text.str.count(":") == 1, text + ":00")
-        return pd.to_timedelta(full.where(clock), errors="coerce"), Style()
+        text, short = text.str.replace(",", "."), text.str.count(":") == 1
+        has_decimals = matches(text[short], r".*\.[0-9]+").any()  # as only seconds do
+        in_minutes = has_decimals or notation.trained.dates == "ms" or MINUTES_FIRST.search(name)
+        full = text.mask(short, "0:" + text if in_minutes else text + ":00")
+        return pd.to_timedelta(full.where(clock), errors="coerce"), Style(dates="ms" if in_minutes else None)
     index, text = text.index, text.reset_index(drop=True)
     year_first, year_last, named = (matches(text, form) for form in (_YEAR_FIRST, _YEAR_LAST, _MONTH_NAMED))
     # Each date that does not start with its full year, as what comes before the year, the year and the rest.
@@ -55,6 +62,14 @@ def written_times(name: str, text: pd.Series, notation: Notation) -> tuple[pd.Se
     return dates.set_axis(index), Style(dates=order, century=century)
 
 
+def are_months(text: pd.Series, notation: Notation) -> bool:
+    """Such as 01.2024. With no leading zero they may be numbers, unless those have commas."""
+    if not all(matches(part, MONTH_AND_YEAR + "|").all() for part in (text.iloc[:100], text)):
+        return False
+    is_expected = notation.mark == "," or notation.trained.dates
+    return bool((text != "" if is_expected else text.str.startswith("0")).any())
+
+
 def _dates(text: pd.Series, form: str) -> pd.Series:
     with warnings.catch_warnings(action="ignore"):
         return pd.to_datetime(text, format=form, utc=True, errors="coerce").dt.as_unit("us")
@@ -62,7 +77,7 @@ def _dates(text: pd.Series, form: str) -> pd.Series:
 
 def _order(name: str, text: pd.Series, fields: pd.DataFrame, notation: Notation) -> str:
     numbers = fields[[0, 1, 2]].to_numpy(np.int64).T
-    possible = ORDERS if fields[2].str.len().max() == 2 == fields[0].str.len().min() else ORDERS[:2]
+    possible = ORDERS[: 3 if fields[2].str.len().max() == 2 == fields[0].str.len().min() else 2]
     readings = {order: numbers[[order.index(part) for part in "ymd"]] for order in possible}
     orders = [
         order

@@ -27,6 +27,7 @@ _QUANTITY = (
     rf"[<>≤≥~=(]* ?[+-]?[{_CURRENCIES}]?[.,]?[0-9][0-9.,{_GROUP_MARKS}]*{_EXPONENT}"
     r"(?:[)*%+-]| ?[a-zµμ°±].*| [A-Z].{0,5})?"
 )
+MONTH_AND_YEAR = "(?:0?[1-9]|1[0-2])[-/.](?:19|20)[0-9]{2}"
 _ORDINAL = "[0-9]+(?:st|nd|rd|th)"
 
 
@@ -35,7 +36,7 @@ class Style(NamedTuple):
 
     decimal: str | None = None
     per_cent: bool | None = None
-    dates: str | None = None  # "dmy", "mdy" or "ymd"
+    dates: str | None = None  # the order of a date's or a time's parts, such as "dmy"
     century: int | None = None  # the first of the 100 years that a two-digit year can mean
 
 
@@ -125,6 +126,15 @@ def written_numbers(text: pd.Series, decimal: str) -> Floats:
     return values
 
 
+def may_be_thousands(text: pd.Series) -> bool:
+    """As 2.500 may be beside 650, for decimals are seldom written so. 1.125 beside 2 is usual enough."""
+    form = r"[^0-9]*|[+-]?(?:[0-9]{1,3}|[1-9][0-9]{0,2}\.[0-9]{3})"
+    signs = r"[+-]?[0-9]+", r"[+-]?(?:[0-9]{2,}|.*\...0)"
+    if not (matches(text.iloc[:100], form).all() and text.str.contains(".", regex=False).any()):
+        return False
+    return all(matches(text, sign).any() for sign in signs) and bool(matches(text, form).all())
+
+
 def looks_like_quantity(text: pd.Series) -> Flags:
     return matches(text, _QUANTITY) & ~matches(text, _ORDINAL)
 
@@ -133,7 +143,7 @@ def usual_decimal(cells: pd.DataFrame) -> str | None:
     """The decimal mark, if every column that can be read in only one way agrees on it."""
     # A workbook's own numbers say nothing of how its text cells are written.
     written = [cell if isinstance(cell, str) else "" for cell in cells.to_numpy(object).ravel()]
-    text = pd.Series(written, dtype=TEXT)
+    text = pd.Series(written, dtype=TEXT).str.replace(f"^{MONTH_AND_YEAR}$", "", regex=True)
     point, comma, filled = (
         np.reshape(found, cells.shape).sum(axis=0)
         for found in (*(~np.isnan(written_numbers(text, mark)) for mark in ".,"), (text != "").to_numpy(bool))

@@ -62,6 +62,8 @@ def take(cells: Cells, rows: Integers) -> Cells:
 
 
 def has_names(X: Any) -> bool:
+    if hasattr(type(X), "collect"):
+        raise InputError(f"A {type(X).__name__} holds no rows yet; call its collect() first.")
     return (isinstance(X, Mapping) and not hasattr(X, "toarray")) or hasattr(X, "columns")
 
 
@@ -97,7 +99,7 @@ def as_table(X: Any) -> Table:
 def as_cells(values: Any, what: str) -> Cells:
     if isinstance(values, pd.Series | pd.Categorical):
         return _plain_series(pd.Series(values))
-    if hasattr(values, "is_null") and not has_names(values):  # Polars or Arrow, which NumPy would flatten
+    if not has_names(values) and hasattr(values, "is_null"):  # Polars or Arrow, which NumPy would flatten
         return _from_arrow(values)
     if isinstance(values, pd.DataFrame) and values.shape[1] == 1:
         return values.iloc[:, 0]
