@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-oldest lint
+.PHONY: demo test lint
 
 demo: $(VENV)/.installed
 	$(BIN)/symtask demo
@@ -10,21 +10,13 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
 
-# With the oldest release of each dependency that pyproject.toml allows.
-test-oldest: $(VENV)/.installed-dev
-	$(BIN)/pip install --quiet --disable-pip-version-check uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/oldest
-	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[dask]'
-	$(BIN)/uv pip install --quiet --python $(VENV)/oldest hypothesis polars pytest
-	$(VENV)/oldest/bin/python -m pytest
-
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "symtask needs Python 3.11 or newer: run make with PYTHON=python3.11.")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 15) and "symtask needs Python 3.15 or newer: run make with PYTHON=python3.15.")'
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/pip

@@ -49,7 +49,7 @@ def recovers(text, truth, X):
     inputs = {f"x{j}": line for j, line in enumerate(X.T)}
     try:
         found = numpy_value(_rounded(text), inputs) + np.zeros(len(X))
-    except (ArithmeticError, NameError, SyntaxError):  # such as 1/0.0, or SymPy's nan
+    except ArithmeticError, NameError, SyntaxError:  # such as 1/0.0, or SymPy's nan
         return False
     with np.errstate(all="ignore"):
         for spelling in (truth, truth.subs(sympy.pi, np.pi), sympy.nfloat(truth)):

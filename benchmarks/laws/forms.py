@@ -128,10 +128,10 @@ def by_curve_fit(sample, seed):
                 bounds=sample.bounds,
                 maxfev=10_000,
             )[0]
-        except (RuntimeError, ValueError):
+        except RuntimeError, ValueError:
             return start
 
-    return sample.misses(list(map(fit, sample.y, sample.sigma)))
+    return sample.misses(list(map(fit, sample.y, sample.sigma, strict=True)))
 
 
 def by_differential_evolution(sample, seed):
@@ -145,7 +145,7 @@ def by_differential_evolution(sample, seed):
         found = differential_evolution(error, box, seed=seed, vectorized=True, updating="deferred")
         return found.x * np.abs(truth)
 
-    return sample.misses(list(map(fit, sample.y, sample.sigma, sample.truth)))
+    return sample.misses(list(map(fit, sample.y, sample.sigma, sample.truth, strict=True)))
 
 
 TOOLS = {

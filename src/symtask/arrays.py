@@ -1,13 +1,13 @@
 """Names for the array types that the annotations use."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.int64]
-Flags: TypeAlias = NDArray[np.bool_]
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.int64]
+type Flags = NDArray[np.bool_]
 # One element of a structured array, or such an array: kernels read its fields as attributes.
-Record: TypeAlias = Any
-Records: TypeAlias = Any
+type Record = Any
+type Records = Any

@@ -11,6 +11,7 @@ from llvmlite import binding
 from numba.core import ccallback, codegen, compiler, event, types
 
 from symtask.kernel_cache import Entry, KernelCache, is_writable
+lazy from symtask.errors import InputError  # lazy, so that editing it does not outdate the cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Value = TypeVar("Value")
@@ -19,7 +20,7 @@ _FLAGS = {"error_model": "numpy", "fastmath": False}
 _linked_code: list[object] = []  # keeps the machine code alive
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python may call. It releases the GIL, and cannot allocate or return arrays."""
     compiled = numba.njit(nogil=True, _nrt=False, no_cfunc_wrapper=True, **_FLAGS)(function)
     compiled._cache = KernelCache(function)
@@ -55,7 +56,7 @@ class _InnerCompiler(compiler.Compiler):
         super().__init__(typing, target, _SourceLibrary(target.codegen(), "inner"), *rest)
 
 
-def inner(function: Function) -> Function:
+def inner[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that only kernels call, which spares its Python wrapper and cache file."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, **_FLAGS}
     return cast(
@@ -63,25 +64,23 @@ def inner(function: Function) -> Function:
     )
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Like `inner`, for code on vectors, which a call would pass through memory."""
     options = {"_nrt": False, "forceinline": True, "pipeline_class": _InnerCompiler, **_FLAGS}
     return cast(Function, numba.extending.register_jitable(**options)(function))
 
 
-def view(function: Function) -> Function:
+def view[Function: Callable[..., Any]](function: Function) -> Function:
     """For a one-line function that returns a slice, which only its pasting into the caller allows."""
     return cast(Function, numba.njit(inline="always")(function))
 
 
-def linked(function: Function) -> Function:
+def linked[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a large function of integers now, for kernels to call by name.
 
     Numba otherwise optimises a copy of a callee inside each of its callers, and inside theirs.
     """
     if numba.config.DISABLE_JIT:
-        from symtask.errors import InputError  # here, so that editing it does not outdate the cache
-
         raise InputError("symtask's kernels run only as compiled code, so NUMBA_DISABLE_JIT must not be set.")
     signature = types.void(*[types.intp] * function.__code__.co_argcount)
     compiled: Any = ccallback.CFunc(function, (signature.args, types.void), {}, {"_nrt": False, **_FLAGS})
@@ -94,7 +93,7 @@ def linked(function: Function) -> Function:
 
 
 @inner
-def plain(value: Value) -> Value:
+def plain[Value](value: Value) -> Value:
     """For passing a number to a `kernel`, which would otherwise be compiled again for that very number."""
     return value
 

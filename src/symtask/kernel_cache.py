@@ -76,7 +76,7 @@ class Entry:
         """Nothing if the file is absent or damaged. Reading counts as use."""
         try:
             content = gzip.decompress(self.path.read_bytes())
-        except (OSError, EOFError, zlib.error):
+        except OSError, EOFError, zlib.error:
             return b""
         for path in (self.path, self.path.parent):
             with suppress(OSError):

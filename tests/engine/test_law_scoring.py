@@ -11,7 +11,13 @@ from plain_prices import plain_structure, printed_nodes, span, widest_wave
 from symtask.algorithms.cooperative.appraisal import CALM_WAVE
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.laws.annealing import anneal_laws
-from symtask.algorithms.laws.conduct import HIDDEN_SCALE_NATS, MOST_WILD_NATS, UNSCALED_NATS, WILD_NATS, WILD_NATS_PER_ROW
+from symtask.algorithms.laws.conduct import (
+    HIDDEN_SCALE_NATS,
+    MOST_WILD_NATS,
+    UNSCALED_NATS,
+    WILD_NATS,
+    WILD_NATS_PER_ROW,
+)
 from symtask.algorithms.laws.explorer import LawExplorer, LawJob
 from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.protocol import Settings

@@ -301,7 +301,7 @@ def test_a_trailer_may_have_a_number(read):
     ids=range(5),
 )
 def test_a_header_with_another_number_of_fields(read, header, row, names):
-    sheet = read("\n".join([header, *map(row.format, range(8), X, Y), ""]))
+    sheet = read("\n".join([header, *map(row.format, range(8), X, Y, strict=False), ""]))
     assert (list(sheet.data), sheet.typed("y").tolist()) == (names, Y.tolist())
 
 

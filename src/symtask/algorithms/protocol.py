@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, runtime_checkable
 
 from symtask.arrays import Floats
 from symtask.expressions.program import Program
@@ -14,7 +14,7 @@ from symtask.tasks.dataset import Dataset
 
 MACRO_ARGUMENTS, MOST_MACROS, MOST_MACRO_NODES = ("first", "second", "third", "fourth"), 8, 24
 # A pure, picklable function of the data that lasts a fraction of a second.
-Job: TypeAlias = Callable[[Sequence[Dataset]], Any]
+type Job = Callable[[Sequence[Dataset]], Any]
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,11 @@ class Front:
     loss: Loss | None = None  # that ordered the programs, if it was not squared error
     is_given: bool = False  # whether the chosen program is the user's form
 
-    def with_chosen(self, program: Program) -> "Front":
+    def with_chosen(self, program: Program) -> Front:
         programs = (*self.programs[: self.chosen], program, *self.programs[self.chosen + 1 :])
         return replace(self, programs=programs).in_order()
 
-    def in_order(self) -> "Front":
+    def in_order(self) -> Front:
         """A formula's last spelling may change its size. One that is then out of order goes."""
         sizes, kept = [program.size for program in self.programs], list[int]()
         for i in reversed(range(len(sizes))):

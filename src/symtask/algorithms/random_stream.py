@@ -1,14 +1,13 @@
 """Random numbers for kernels (SplitMix64). Each job owns a stream, so threads cannot change a result."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symtask.jit import inner
 
-Stream: TypeAlias = NDArray[np.uint64]
+type Stream = NDArray[np.uint64]
 
 
 def new_stream(*keys: int) -> Stream:

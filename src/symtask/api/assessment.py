@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from sklearn.dummy import DummyClassifier, DummyRegressor
+lazy from sklearn.linear_model import LogisticRegression, RidgeCV
+lazy from sklearn.preprocessing import StandardScaler
 
 from symtask.api.formula import Route, routed_outputs
 from symtask.api.links import probabilities
@@ -79,9 +82,6 @@ class _LinearModel:
     """Ridge regression with its penalty chosen by leaving one out, or logistic regression."""
 
     def __init__(self, datasets: Sequence[Dataset]) -> None:
-        from sklearn.dummy import DummyClassifier, DummyRegressor
-        from sklearn.linear_model import LogisticRegression, RidgeCV
-        from sklearn.preprocessing import StandardScaler
 
         X, self.classes = np.hstack([each.columns for each in datasets]).T, len(datasets[0].classes)
         y, weights = (

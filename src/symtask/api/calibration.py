@@ -18,6 +18,7 @@ from symtask.tasks.labels import matched_labels
 from symtask.tasks.prepare import Prepared, prepare_like, quantity_of
 from symtask.tasks.table import as_table, column_named
 from symtask.tasks.task import Task, target_name
+lazy from symtask.fitting.calibration import calibrate
 
 
 class Guest(NamedTuple):
@@ -81,7 +82,6 @@ def _new_tasks(task: Task, example: TaskModel, needed: set[str]) -> Iterator[Pre
 
 
 def _best_fit(task: Prepared, laws: Sequence[Law]) -> Guest:
-    from symtask.fitting.calibration import calibrate
 
     dataset, fits, fault = task.dataset, [], None
     fixed = {

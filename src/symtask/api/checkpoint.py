@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from symtask.algorithms.protocol import Run
-from symtask.api.options import Plan
+from symtask.api.plan import Plan
 from symtask.api.snapshot import Shared, Snapshots, build
 from symtask.errors import InputError, listed, warn
 from symtask.files.disk import check_output, read_bytes, write_bytes
@@ -124,7 +124,7 @@ class Checkpoint:
             if written_by == build():
                 seed, options, tasks = others
                 return Header(written_by, int(seed), dict(options), dict(tasks)), state
-        except (ValueError, TypeError, OverflowError, RecursionError):
+        except ValueError, TypeError, OverflowError, RecursionError:
             self.refuse("it is damaged")
         self.refuse("another build of symtask wrote it")
 

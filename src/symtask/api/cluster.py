@@ -34,7 +34,7 @@ class _GaveUp(Exception):
     pass
 
 
-def _started(action: Callable[[], Value]) -> threaded.Future[Value]:
+def _started[Value](action: Callable[[], Value]) -> threaded.Future[Value]:
     """In a thread that nothing waits for, as a pool's threads are at exit."""
     outcome = threaded.Future[Value]()
 
@@ -82,7 +82,7 @@ class _Shipment:
         self.name, self.is_shipped = f"symtask-{secrets.token_hex(8)}", False
         self.futures: list[Future] = []
 
-    def __enter__(self) -> "_Shipment":
+    def __enter__(self) -> _Shipment:
         return self
 
     def __exit__(self, *_: object) -> None:

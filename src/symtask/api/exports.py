@@ -12,6 +12,7 @@ from symtask.export.latex import LatexPrinter, to_latex
 from symtask.expressions.program import Program
 from symtask.expressions.text import quoted
 from symtask.tasks.encoding import Column, Input
+lazy from symtask.export.symbolic import sympy_text
 
 FORMATS = (*LANGUAGES, "latex", "sympy")
 
@@ -56,6 +57,5 @@ def exported(models: Sequence[TaskModel], laws: Sequence[Law], language: str) ->
 def _line(formula: Formula, language: str) -> str:
     if language == "excel":
         return formula.code("excel") + "\n"
-    from symtask.export.symbolic import sympy_text
 
     return sympy_text(formula.sympy()) + "\n"

@@ -21,6 +21,7 @@ from symtask.fitting.estimate import Estimate
 from symtask.tasks.encoding import Encoding
 from symtask.tasks.labels import plain_label
 from symtask.tasks.table import Table, as_table
+lazy from symtask.export.symbolic import sympy, to_sympy
 
 LANGUAGES = ("python", "c", "excel")
 
@@ -87,7 +88,6 @@ class Formula:
 
     def sympy(self) -> Any:
         """A SymPy expression over plain symbols; a `sympy.Tuple` of them for three or more classes."""
-        from symtask.export.symbolic import sympy, to_sympy
 
         defined: dict[str, Expr] = {}
         for name, expr in self.program.definitions:

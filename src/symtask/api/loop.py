@@ -7,13 +7,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
 from symtask.algorithms.protocol import Findings, Hurrying, Job, Overlapping, Run
 from symtask.api.checkpoint import Checkpoint
-from symtask.api.options import Plan
+from symtask.api.plan import Plan
 from symtask.api.workers import Workers, WorkersLost, thread_workers
 from symtask.errors import warn
 from symtask.jit import clock
 from symtask.tasks.dataset import Dataset
+lazy from symtask.api.cluster import cluster_workers
 
 # The first epochs pay for warming up, and would make finishing look dearer than it is.
 LEAST_SEARCH_SHARE = 0.25
@@ -43,7 +47,7 @@ class Interruption:
         self.anything_to_keep = False
         self._replaced: dict[int, Any] = {}
 
-    def __enter__(self) -> "Interruption":
+    def __enter__(self) -> Interruption:
         if threading.current_thread() is threading.main_thread():
             for number in (signal.SIGINT, signal.SIGTERM):
                 if signal.getsignal(number) not in (signal.SIG_IGN, None):
@@ -144,7 +148,6 @@ def _workers(
 ) -> AbstractContextManager[Workers]:
     if plan.executor is None:
         return thread_workers(plan.threads, datasets, give_up)
-    from symtask.api.cluster import cluster_workers
 
     return cluster_workers(plan.executor, datasets, give_up, is_overdue)
 
@@ -154,8 +157,6 @@ def _progress_bar(wanted: bool) -> Iterator[Callable[[float], None]]:
     if not wanted:
         yield lambda share: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
 
     console = Console(stderr=True)
     hidden = not (console.is_terminal or console.is_jupyter)

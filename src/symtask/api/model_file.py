@@ -132,7 +132,7 @@ def read_model(path: str | os.PathLike[str]) -> Contents:
     content, name = read_bytes(Path(path)), repr(os.fspath(path))
     try:
         document = json.loads(content)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise InputError(f"{name} is not a symtask model, or is cut short: it is not valid JSON.") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{name} is not a symtask model.")
@@ -172,7 +172,7 @@ def read_model(path: str | os.PathLike[str]) -> Contents:
                 str(test["rows"]), scores, {name: each.chosen for name, each in models.items()}
             )
         return Contents(models, laws, dict(document["settings"]), transfer, assessment)
-    except (ValueError, TypeError, LookupError, AttributeError, StopIteration, OverflowError):
+    except ValueError, TypeError, LookupError, AttributeError, StopIteration, OverflowError:
         raise InputError(f"{name} is damaged: its contents do not form a model.") from None
 
 

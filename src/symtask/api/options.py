@@ -7,18 +7,22 @@ import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from distributed import Client
+lazy from joblib import cpu_count  # it allows for affinity and for a container's quota
 
 from symtask import checks
 from symtask.algorithms.registry import ALGORITHMS, DEFAULT_ALGORITHM, algorithm_named
 from symtask.errors import InputError
 from symtask.expressions.operators import DEFAULT_OPERATORS, OPERATORS, SELECTABLE
-
-if TYPE_CHECKING:
-    from symtask.algorithms.protocol import Algorithm, Settings
-    from symtask.tasks.holdout import Holdout
+lazy from symtask.algorithms.protocol import Algorithm, Settings
+lazy from symtask.api.form_text import read_form
+lazy from symtask.api.knowledge_text import read_constraints, read_guesses, read_operators
+lazy from symtask.api.plan import Plan
+lazy from symtask.tasks.holdout import read_holdout
 
 SHARES = ("auto", "law", "parts", "none")
 LARGEST_SIZE = 1000
@@ -90,46 +94,7 @@ class Options:
 OPTION_NAMES = tuple(each.name for each in fields(Options))
 
 
-@dataclass(frozen=True)
-class Plan:
-    """Checked options, in the form that the run loop needs."""
-
-    algorithm: Algorithm
-    settings: Settings
-    effort: float  # either budget may be infinite
-    time_limit: float
-    threads: int
-    verbose: bool
-    form: str | None  # `settings` gets it once the columns are known
-    holdout: Holdout | None
-    knowledge: dict[str, Any]  # the guesses, constraints and own operators, as typed
-    checkpoint: Path | None
-    any_seed: bool  # the seed was drawn, so a checkpoint's will do as well
-    executor: Any  # a Dask client, a scheduler's address or None
-
-    def record(self) -> dict[str, Any]:
-        """The options that decided the formulas, as plain values."""
-        opcodes, algorithm = self.settings.operators, self.algorithm
-        return {
-            "algorithm": repr(algorithm) if is_dataclass(algorithm) else type(algorithm).__name__,
-            "operators": opcodes and [OPERATORS[code].name for code in opcodes],
-            "max_size": self.settings.max_size,
-            "share": self.settings.share,
-            "loss": self.settings.loss,
-            "form": self.form,
-            "holdout": self.holdout and str(self.holdout),
-            **self.knowledge,
-            "effort": self.effort if self.effort < math.inf else None,
-            "time_limit": self.time_limit if self.time_limit < math.inf else None,
-            "random_state": self.settings.seed,
-        }
-
-
 def checked(given: Mapping[str, Any]) -> Plan:
-    from symtask.algorithms.protocol import Settings
-    from symtask.api.form_text import read_form
-    from symtask.api.knowledge_text import read_constraints, read_guesses, read_operators
-    from symtask.tasks.holdout import read_holdout
 
     for name in given:
         checks.choice("option", name, OPTION_NAMES)
@@ -209,7 +174,6 @@ def _threads(n_jobs: Any) -> int:
         raise InputError("n_jobs must be a number of threads, or -1 for one on each core, not 0.")
     if count > 0:
         return count
-    from joblib import cpu_count  # it allows for affinity and for a container's quota
 
     return max(1, int(cpu_count()) + 1 + count)
 
@@ -223,7 +187,6 @@ def _checkpoint(path: Any) -> Path:
 def _executor(executor: Any) -> Any:
     if not importlib.util.find_spec("distributed"):
         raise InputError("A cluster needs Dask: install symtask with its extra, as symtask[dask].")
-    from distributed import Client
 
     if not isinstance(executor, Client | str) or not executor:
         raise InputError(f"executor must be a Dask client or a scheduler's address, not {executor!r:.40}.")

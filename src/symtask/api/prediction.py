@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from symtask.tasks.labels import Labels, as_quantity, matched_labels, rows_of_ea
 from symtask.tasks.prepare import quantity_of
 from symtask.tasks.table import Table
 
-Ranges: TypeAlias = dict[str, tuple[float, float]]
+type Ranges = dict[str, tuple[float, float]]
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
+lazy from matplotlib.figure import Figure
 
 from symtask import checks
 from symtask.algorithms.protocol import Findings
@@ -28,11 +29,10 @@ from symtask.tasks.labels import label_text
 from symtask.tasks.prepare import Prepared
 from symtask.tasks.table import as_table
 from symtask.tasks.task import Task, as_tasks
+lazy from symtask.report.figures import pyplot_figure
+lazy from symtask.report.page import notebook_view, report_page
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-Names: TypeAlias = Sequence[str] | str | None
+type Names = Sequence[str] | str | None
 
 
 @dataclass(eq=False, repr=False)
@@ -65,7 +65,6 @@ class Result(Mapping[str, TaskModel]):
         return self.summary()
 
     def _repr_html_(self) -> str:
-        from symtask.report.page import notebook_view
 
         return notebook_view(self)
 
@@ -140,7 +139,7 @@ class Result(Mapping[str, TaskModel]):
     def test_errors(self) -> pd.DataFrame | None:
         return pd.DataFrame.from_dict(self.assessment.scores, "index") if self.assessment else None
 
-    def calibrate(self, task: Task) -> "TaskModel | Result":
+    def calibrate(self, task: Task) -> TaskModel | Result:
         """Add new groups, fitting only a law's per-task constants. Returns the one's model, or theirs.
 
         If `X` has no group column, the task is one new group, and its name is the label.
@@ -156,7 +155,7 @@ class Result(Mapping[str, TaskModel]):
         added = {guest.model.name: guest.model for guest in guests}
         return guests[0].model if len(guests) == 1 else Result(added, self.settings)
 
-    def _without_rows(self) -> "Result":
+    def _without_rows(self) -> Result:
         """A copy that, like a saved model, holds no training rows."""
         models = {name: replace(model, data=None, set_aside=None) for name, model in self.items()}
         return replace(self, models=models, laws=[replace(law, models=models) for law in self.laws])
@@ -165,15 +164,13 @@ class Result(Mapping[str, TaskModel]):
         """The laws and all the tasks' formulas in "python", "c", "excel", "latex" or "sympy"."""
         return exported(self.select(tasks), self.laws, language)
 
-    def plot(self, kind: str = "fits", tasks: Names = None) -> "Figure":
+    def plot(self, kind: str = "fits", tasks: Names = None) -> Figure:
         """A Matplotlib figure of the "fits", the "residuals", the "front" or the "transfer"."""
-        from symtask.report.figures import pyplot_figure
 
         return pyplot_figure(self, kind, self.select(tasks))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that needs no network: formulas, constants, plots and settings."""
-        from symtask.report.page import report_page
 
         write_bytes(Path(path), report_page(self).encode())
 

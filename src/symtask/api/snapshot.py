@@ -10,13 +10,14 @@ import pickle
 import weakref
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from symtask.algorithms.stored import STORED
 from symtask.tasks.dataset import Dataset
+lazy from symtask.algorithms.cooperative.features import features_of  # the other algorithms never load it
 
 ENGINE = ("symtask.algorithms.", "symtask.expressions.", "symtask.fitting.", "symtask.tasks.dataset")
 CONTAINERS = {
@@ -27,7 +28,7 @@ CONTAINERS = {
 }
 # Smaller arrays cost less to store than to look up.
 LEAST_SHARED_BYTES = 4096
-Shared: TypeAlias = dict[bytes, NDArray[Any]]  # by the digest of their content
+type Shared = dict[bytes, NDArray[Any]]  # by the digest of their content
 
 
 @functools.cache
@@ -85,7 +86,6 @@ def _scalar(layout: str, content: bytes) -> Any:
 
 
 def _features(dataset: Dataset, parts: Any) -> Any:
-    from symtask.algorithms.cooperative.features import features_of  # the other algorithms never load it
 
     return features_of(dataset).with_parts(parts)
 

@@ -17,6 +17,11 @@ from symtask.cli.flags import (
     with_flags,
 )
 from symtask.cli.terminal import plain_warnings, say
+lazy from symtask.api.result import load
+lazy from symtask.cli.new_rows import calibration_tasks, columns_read
+lazy from symtask.cli.printing import print_json, selected
+lazy from symtask.files.disk import check_output
+lazy from symtask.files.reading import read_sheet
 
 
 @with_flags(file_flags=FileFlags)
@@ -41,11 +46,6 @@ def calibrate(
 
     The form stays as it is, so a few rows of each group are enough.
     """
-    from symtask.api.result import load
-    from symtask.cli.new_rows import calibration_tasks, columns_read
-    from symtask.cli.printing import print_json, selected
-    from symtask.files.disk import check_output
-    from symtask.files.reading import read_sheet
 
     if output:
         check_output(output, [model, file])

@@ -1,17 +1,18 @@
 """`symtask demo`."""
 
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import numpy as np
+lazy import pandas as pd
 
 from symtask.api.options import Options
 from symtask.cli.flags import with_flags
-
-if TYPE_CHECKING:
-    import pandas as pd
+lazy from symtask.api.search import search
+lazy from symtask.errors import InputError
+lazy from symtask.files.disk import write_bytes
+lazy from symtask.tasks.task import Task
 
 # Each enzyme's top rate, and the substrate concentration at half that rate.
 ENZYMES = {"wild type": (120, 2), "mutant A": (80, 5), "mutant B": (150, 9), "mutant C": (45, 1)}
@@ -19,8 +20,6 @@ NOISE = 0.5
 
 
 def simulated_study() -> pd.DataFrame:
-    import numpy as np
-    import pandas as pd
 
     substrate, random = np.geomspace(0.2, 50, 30).round(2), np.random.default_rng(1)
     curves = []
@@ -37,10 +36,6 @@ def demo(
     options: Options,
 ) -> None:
     """Find formulas for a small simulated study."""
-    from symtask.api.search import search
-    from symtask.errors import InputError
-    from symtask.files.disk import write_bytes
-    from symtask.tasks.task import Task
 
     study = simulated_study()
     if data:

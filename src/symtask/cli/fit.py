@@ -21,6 +21,10 @@ from symtask.cli.flags import (
 )
 from symtask.cli.terminal import plain_warnings, say
 from symtask.errors import InputError, listed
+lazy from symtask.api.search import search
+lazy from symtask.cli.printing import print_json, print_tables
+lazy from symtask.cli.roles import Roles, check_form, tasks_in, test_tasks_in
+lazy from symtask.files.disk import check_output
 
 Columns = list[str] | None
 
@@ -66,10 +70,6 @@ def fit(
 
     Each target, each group and each file is a task, and all are searched together.
     """
-    from symtask.api.search import search
-    from symtask.cli.printing import print_json, print_tables
-    from symtask.cli.roles import Roles, check_form, tasks_in, test_tasks_in
-    from symtask.files.disk import check_output
 
     options.verbose, options.executor = not quiet, scheduler
     outputs = [path for path in (output, report, checked(vars(options)).checkpoint) if path]

@@ -8,14 +8,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from symtask.api.options import option
-
-if TYPE_CHECKING:
-    from symtask.files.reading import Reading
+lazy from symtask.files.reading import Reading, read_positions, read_ranges
+lazy from symtask.tasks.notation import Notation
 
 Command = Callable[..., None]
 ModelPath = Annotated[Path, typer.Argument(help="A model saved by fit.", metavar="MODEL")]
@@ -66,8 +65,6 @@ class FileFlags:
     encoding: str | None = option(None, str, "The encoding of a text file, such as cp1251.")
 
     def reading(self) -> Reading:
-        from symtask.files.reading import Reading, read_positions, read_ranges
-        from symtask.tasks.notation import Notation
 
         notation = Notation(
             decimal=None if self.decimal is None else "," if self.decimal == DecimalMark.comma else ".",

@@ -6,6 +6,7 @@ import os
 import sys
 from collections import Counter
 from typing import Annotated, Any
+lazy from importlib.metadata import version
 
 import typer
 from typer.core import TyperCommand
@@ -41,8 +42,6 @@ for command in (fit, predict, calibrate, show, choose, reproduce, demo):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
-
         print("symtask", version("symtask"))
         raise typer.Exit
 

@@ -9,6 +9,13 @@ import typer
 from symtask.cli.flags import AsJson, FileFlags, ModelPath, Quiet, TaskNames, with_flags
 from symtask.cli.terminal import say
 from symtask.errors import InputError
+lazy from symtask.api.result import load
+lazy from symtask.cli.new_rows import as_trained, columns_read
+lazy from symtask.cli.predictions import predictions, records_json
+lazy from symtask.cli.printing import selected
+lazy from symtask.files.disk import check_output, write_bytes
+lazy from symtask.files.reading import read_sheet
+lazy from symtask.files.writing import table_bytes
 
 
 @with_flags(file_flags=FileFlags)
@@ -35,13 +42,6 @@ def predict(
 
     Writes the table's own rows and columns, plus TARGET_predicted for each target.
     """
-    from symtask.api.result import load
-    from symtask.cli.new_rows import as_trained, columns_read
-    from symtask.cli.predictions import predictions, records_json
-    from symtask.cli.printing import selected
-    from symtask.files.disk import check_output, write_bytes
-    from symtask.files.reading import read_sheet
-    from symtask.files.writing import table_bytes
 
     if output:
         check_output(output, [model, file], table=True)

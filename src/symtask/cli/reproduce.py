@@ -3,10 +3,16 @@
 import signal
 from pathlib import Path
 from typing import Annotated
+lazy import multiprocessing
+lazy from concurrent.futures import ProcessPoolExecutor
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 from symtask.cli.flags import Scheduler
+lazy from symtask.api.options import checked
+lazy from symtask.studies import reproduce as studies
 
 
 def reproduce(
@@ -22,14 +28,6 @@ def reproduce(
     scheduler: Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments and test its claims."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
-    from rich.console import Console
-    from rich.progress import Progress
-
-    from symtask.api.options import checked
-    from symtask.studies import reproduce as studies
 
     folder = output or Path(f"{paper}-quick" if quick else f"{paper}-study")
     workers = checked({"n_jobs": 1 if quick and n_jobs is None else n_jobs}).threads

@@ -8,6 +8,9 @@ import typer
 
 from symtask.cli.flags import AllRows, AsJson, ModelPath, TaskNames, WholeFront
 from symtask.errors import InputError
+lazy from symtask.api.result import load
+lazy from symtask.cli.printing import print_exports, print_json, print_tables, selected
+lazy from symtask.files.disk import check_output
 
 
 class Format(StrEnum):
@@ -30,8 +33,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print or export a saved model's formulas."""
-    from symtask.api.result import load
-    from symtask.cli.printing import print_exports, print_json, print_tables
 
     if language != Format.text and (front or as_json):
         raise InputError(f"--format {language} cannot be combined with --front or --json.")
@@ -54,9 +55,6 @@ def choose(
 
     `symtask show MODEL --front` lists the formulas to choose from.
     """
-    from symtask.api.result import load
-    from symtask.cli.printing import print_tables, selected
-    from symtask.files.disk import check_output
 
     check_output(output, [model])
     result = load(model)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from symtask.errors import SymtaskWarning
+lazy from symtask.expressions.text import printable
 
 
 def say(message: str) -> None:
-    from symtask.expressions.text import printable
 
     print(printable(message), file=sys.stderr)
 

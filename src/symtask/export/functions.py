@@ -32,7 +32,7 @@ class Function(NamedTuple):
     classes: tuple[Any, ...] = ()
     cutoff: float | None = None  # the second of two classes holds from here up; None to compare log odds
     title: str = ""
-    calls: Mapping[str, "Function"] = {}  # the intermediates that another function computes
+    calls: Mapping[str, Function] = {}  # the intermediates that another function computes
     is_part: bool = False  # whether it is such a function, whose inputs need not be columns
 
 

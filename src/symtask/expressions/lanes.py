@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -15,7 +15,7 @@ from symtask.arrays import Floats
 
 WIDTH = 16
 VECTOR_BYTES = 8 * WIDTH
-Lanes: TypeAlias = Any
+type Lanes = Any
 
 _REALS = ir.VectorType(ir.DoubleType(), WIDTH)
 _WORDS = ir.VectorType(ir.IntType(64), WIDTH)

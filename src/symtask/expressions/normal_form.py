@@ -1,10 +1,8 @@
 """Expressions as sums of products of powers, the form in which like parts meet and cancel."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Set
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -48,8 +46,8 @@ class Sum(NamedTuple):
     terms: tuple[tuple[Product, float], ...]
 
 
-Base: TypeAlias = Symbol | Function | Sum
-Product: TypeAlias = tuple[tuple[Base, float], ...]  # bases and their exponents
+type Base = Symbol | Function | Sum
+type Product = tuple[tuple[Base, float], ...]  # bases and their exponents
 
 ODD, EVEN = (SIN, TAN, TANH, ASIN, ATAN, SINH, ERF), (COS, ABS, COSH)
 # Fitted constants that differ by less than this are one number, up to rounding.

@@ -79,7 +79,7 @@ def statements(text: str) -> list[ast.stmt]:
             ).body
     except (SyntaxError, ValueError) as error:
         raise InputError(f"Cannot read the formula {_excerpt(text)}: {error.args[0]}.") from None
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise InputError(f"The formula {_excerpt(text)} is nested too deeply.") from None
     if not body:
         raise InputError("The formula is empty.")
@@ -154,7 +154,7 @@ def _leaf(node: ast.expr, names: Collection[str] | None) -> Expr:
             return Number(float(value))
     try:
         culprit = _excerpt(ast.unparse(node))
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         culprit = f"what line {node.lineno} has"
     raise InputError(f"A formula holds only numbers, names, + - * / ** ^ and functions, not {culprit}.")
 

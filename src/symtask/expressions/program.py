@@ -1,7 +1,5 @@
 """The stored model: expressions with named intermediates and one or more outputs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +9,8 @@ import numpy as np
 from symtask.arrays import Floats, Records
 from symtask.expressions.postfix import encode
 from symtask.expressions.tree import Expr, size, symbols
+lazy from symtask.expressions.evaluator import evaluate, thread_scratch
+lazy from symtask.expressions.lanes import aligned, padded
 
 CHUNK_ROWS = 16_384
 
@@ -46,8 +46,6 @@ class Program:
 
     def evaluate_lines(self, lines: Sequence[Floats], rows: int) -> Floats:
         # Importing the evaluator loads machine code, which printing a model does not need.
-        from symtask.expressions.evaluator import evaluate, thread_scratch
-        from symtask.expressions.lanes import aligned, padded
 
         count = len(lines)
         scratch = thread_scratch(max(map(len, self._codes)))

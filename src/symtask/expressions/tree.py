@@ -1,9 +1,7 @@
 """An expression as an immutable tree."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from symtask.expressions.operators import SQUARE, STEP
 
@@ -23,7 +21,7 @@ class Call(NamedTuple):
     args: tuple[Expr, ...]
 
 
-Expr: TypeAlias = Number | Symbol | Call
+type Expr = Number | Symbol | Call
 
 
 def call(op: int, *args: Expr) -> Call:

@@ -59,7 +59,7 @@ def footer_start(shape: Shape, names: list[pd.Series], odd: list[Flags], found: 
 def _adds_up(ending: Ending) -> str | None:
     """Whether it "surely" or "perhaps" sums up the rows above."""
     rows, above, found, names, is_odd, is_apart = ending
-    each = chances(rows, above, is_odd or chances(rows, above, False).min() <= LUCK_AT_END)
+    each = chances(rows, above, is_odd or float(chances(rows, above, False).min()) <= LUCK_AT_END)
     unknown, luck = each > 1, 0 if found[0] else each.clip(max=10).prod()
     has_subtotal = (found[1:] & ~found[:-1] & unknown[1:]).any()  # so the rows in between are data
     if unknown[0] or has_subtotal:

@@ -12,6 +12,8 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute as pc
 from pyarrow import csv
+lazy from bs4.dammit import UnicodeDammit
+lazy from pyarrow import parquet
 
 from symtask.errors import InputError
 from symtask.tasks.cells import FILE_ROW
@@ -36,14 +38,13 @@ def numbered(cells: pd.DataFrame) -> pd.DataFrame:
 
 def parquet_cells(content: bytes) -> tuple[pd.DataFrame, pa.Table]:
     """Also the table with its own types."""
-    from pyarrow import parquet
 
     try:
         table = parquet.ParquetFile(pa.BufferReader(content)).read()
         # As floats, long integers beside a null would lose digits.
         gappy = {each.type for each in table.columns if pa.types.is_integer(each.type) and each.null_count}
         cells = table.to_pandas(types_mapper=lambda kind: pd.ArrowDtype(kind) if kind in gappy else None)
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         raise InputError("it is a damaged Parquet file") from None
     named_index = [name for name in cells.index.names if name and name not in cells.columns]
     return numbered((cells.reset_index(named_index) if named_index else cells).rename(columns=str)), table
@@ -72,8 +73,6 @@ def _decoded(content: bytes, stated: str | None) -> tuple[str, str | None]:
         except UnicodeError:
             raise InputError(f"it is not {stated} text; pass another --encoding") from None
     else:
-        from bs4.dammit import UnicodeDammit
-
         logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # the error below says it better
         found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])
         if found.markup:

@@ -62,7 +62,7 @@ def _notes_and_headings(table: pd.DataFrame, shape: Shape, repeats: Flags) -> tu
     width = shape.filled[:FIRST_ROWS].any(axis=0).sum()
     filled, values, words = (cells.sum(axis=1) for cells in (shape.filled, shape.values, shape.words))
     gaps = shape.filled[:, shape.numeric].sum(axis=1) - values - words  # such as NA
-    valued = values > 0 if shape.numeric.any() else filled >= min(2, width)
+    valued = values > 0 if shape.numeric.any() else filled >= min(2, int(width))
     wordy = words > np.maximum(values, 1)
     wordy[wordy] = (np.nan_to_num(shape.numbers[wordy], nan=1) == 1).all(axis=1)  # 1 is a unit too
     strange = (wordy | ~valued) & ~repeats

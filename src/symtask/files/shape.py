@@ -31,7 +31,7 @@ class Shape(NamedTuple):
     words: Flags  # only in the numeric columns, and not those for a gap
     numbers: Floats  # NaN for anything but a number
 
-    def subset(self, rows: Flags) -> "Shape":
+    def subset(self, rows: Flags) -> Shape:
         if rows.all():
             return self
         return Shape(self.numeric, self.filled[rows], self.values[rows], self.words[rows], self.numbers[rows])

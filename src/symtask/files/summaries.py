@@ -28,7 +28,7 @@ class Mark(NamedTuple):
     labels: pd.Series | None = None  # if it is these that set the rows apart
     is_faint: bool = False  # data can look the same
 
-    def upside_down(self) -> "Mark":
+    def upside_down(self) -> Mark:
         return Mark(self.rows[::-1], None if self.labels is None else self.labels.iloc[::-1])
 
 

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
+lazy from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
 from symtask.errors import InputError
 from symtask.files.grids import Grid, numbered
@@ -26,7 +27,6 @@ def column_position(letters: str) -> int:
 
 
 def workbook_grids(content: bytes) -> dict[str, Grid]:
-    from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported
 
     grids = {}
     try:

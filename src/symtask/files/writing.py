@@ -10,6 +10,8 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+lazy import xlsxwriter
+lazy from pyarrow import parquet
 
 from symtask.errors import InputError
 from symtask.expressions.text import printable
@@ -83,7 +85,6 @@ def _stored(sheet: Sheet, name: str) -> pd.Series:
 
 
 def _parquet(sheet: Sheet, added: pd.DataFrame) -> bytes:
-    from pyarrow import parquet
 
     table = sheet.stored
     if table is None:
@@ -111,7 +112,6 @@ def _of_one_type(cells: pd.Series, written: pd.Series) -> pa.Array:
 
 
 def _workbook(table: pd.DataFrame, names: list[str]) -> bytes:
-    import xlsxwriter
 
     for count, most, what in ((len(table), _EXCEL_ROWS, "rows"), (len(names), _EXCEL_COLUMNS, "columns")):
         if count > most:

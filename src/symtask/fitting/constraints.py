@@ -70,14 +70,14 @@ class Inspector:
         }
 
     @classmethod
-    def over(cls, constraints: Constraints, datasets: Sequence[Dataset]) -> "Inspector":
+    def over(cls, constraints: Constraints, datasets: Sequence[Dataset]) -> Inspector:
         size = max(float(np.abs(each.target).max()) for each in datasets) or 1.0
         firsts = {
             name: line[[0, 0]] for name, line in zip(datasets[0].inputs, datasets[0].columns, strict=True)
         }
         return cls(constraints, firsts, size).widened(datasets)
 
-    def widened(self, datasets: Sequence[Dataset]) -> "Inspector":
+    def widened(self, datasets: Sequence[Dataset]) -> Inspector:
         ends = {
             name: [*pair, *self.constraints.ranges.get(name, ())]
             for name, pair in zip(self.names, self.box.tolist(), strict=True)

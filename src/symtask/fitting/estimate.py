@@ -1,7 +1,5 @@
 """Fitted constants with their uncertainty: what prediction intervals and new groups need. Plain data."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+lazy from scipy.special import stdtrit
 
 from symtask.arrays import Floats
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
@@ -122,7 +121,6 @@ class Estimate:
         return self.noise.deviation(predictions, dict(zip(self.program.inputs, columns, strict=True)))
 
     def _linearise(self, columns: Floats, level: float) -> Floats:
-        from scipy.special import stdtrit
 
         predictions = self.program.evaluate(columns)[0]
         deviations = self._deviations(predictions, columns)

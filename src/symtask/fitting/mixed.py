@@ -217,7 +217,7 @@ def pooled_noise(fit: Fit, tallies: Records, pooling: float, keep: bool) -> floa
                     fit.precisions[task], tally.noise_nats = 1 / variance, prior
         if is_last:
             break
-        common, previous = len(tallies) / precisions, common
+        common, previous = len(tallies) / precisions + 1e-300, common
         is_settled = abs(common / previous - 1) < 0.003
     return nats
 

@@ -1,12 +1,11 @@
 """How far a new observation may fall from a formula. Plain data."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
+lazy from scipy.special import ndtr, ndtri
 
 from symtask.arrays import Floats
 
@@ -52,7 +51,6 @@ class Noise:
         """How much wider a band must be for the mixture than for normal noise of the same deviation."""
         if len(self.scatter.mixture) == 1:
             return 1.0
-        from scipy.special import ndtr, ndtri
 
         factors, normal = np.array(self.scatter.mixture), ndtri((1 + level) / 2)
         trials = np.geomspace(factors.min(), factors.max(), 200)

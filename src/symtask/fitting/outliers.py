@@ -86,7 +86,7 @@ def _judged(
         misses /= max(np.median(np.abs(misses[measured])), 1e-3 * np.abs(misses[suspects]).min())
         gross = float(np.abs(misses[suspects]).min())
         signs = np.split(_signs(misses, gross), np.cumsum([dataset.rows for dataset in datasets])[:-1])
-        tasks = [*map(Misses, datasets, signs), *_without_formula(relatives, gross)]
+        tasks = [*map(Misses, datasets, signs, strict=True), *_without_formula(relatives, gross)]
     for k, rows in enumerate(by_task(suspects, datasets)):
         yield (
             rows,

@@ -17,7 +17,8 @@ def shortest_within(value: float, tolerance: float) -> float:
 
 def shortest_each(values: Floats, tolerances: Floats) -> Floats:
     return np.reshape(
-        list(map(shortest_within, values.ravel().tolist(), tolerances.ravel().tolist())), values.shape
+        list(map(shortest_within, values.ravel().tolist(), tolerances.ravel().tolist(), strict=True)),
+        values.shape,
     )
 
 
@@ -40,7 +41,7 @@ def round_each(values: Floats, errors: Floats, leeways: Floats) -> Floats:
     """
     tolerances = np.fmin(0.3 * leeways, 0.05 * np.abs(values))
     lines = (np.broadcast_to(each, values.shape).ravel().tolist() for each in (values, errors, tolerances))
-    return np.reshape(list(map(_as_measured, *lines)), values.shape)
+    return np.reshape(list(map(_as_measured, *lines, strict=True)), values.shape)
 
 
 def round_in_turn(values: Floats, covariances: Floats, is_common: Flags) -> Floats:

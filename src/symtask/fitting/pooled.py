@@ -1,7 +1,5 @@
 """Several tasks' rows end to end, and whole laws fitted to them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -53,14 +53,14 @@ class _Likelihood(NamedTuple):
         for attempt in range(NEWTON_STEPS):
             misfit, slope, curvature = self.expand(values)
             precision, downhill = curvature + prior, slope - prior @ values
-            cost = misfit + values @ prior @ values / 2
+            cost = float(misfit + values @ prior @ values / 2)
             step = np.linalg.solve(precision, downhill)
             if attempt and step @ downhill < 1e-3:
                 break
             reach = np.abs(step.reshape(-1, len(self.design)) @ self.design).max()
             values = values + step / (max(reach / 4, 1.0) if self.target.ndim > 1 else 1.0)
         if self.target.ndim == 1:  # the noise level is not known
-            count = self.weights.sum()
+            count = float(self.weights.sum())
             precision_of_noise = count / (2 * cost)
             cost = (1 - count) / 2 * math.log(precision_of_noise)
         else:

@@ -69,7 +69,7 @@ def plain_nats(fitted: Fitted) -> float:
     if fitted.shrunk or not len(fitted.slots):
         return fitted.nats
     errors = Posterior(fitted.values, fitted.curvature / fitted.variance).errors
-    gains = map(familiar_nats, fitted.values.tolist(), errors.tolist())
+    gains = map(familiar_nats, fitted.values.tolist(), errors.tolist(), strict=True)
     return fitted.nats - sum(gain if gain > CERTAIN_NATS else min(gain, MOST_FAMILIAR_NATS) for gain in gains)
 
 

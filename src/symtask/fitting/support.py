@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.spatial import KDTree
+lazy from scipy.special import bdtrc
 
 from symtask.arrays import Flags, Floats, Integers
 from symtask.tasks.dataset import Dataset
@@ -27,7 +29,6 @@ def _ranks(dataset: Dataset) -> Floats:
 
 def nearest_rows(dataset: Dataset, rows: Integers, count: int) -> Integers:
     """(rows, up to count): the other rows whose inputs are most like each one's, the nearest first."""
-    from scipy.spatial import KDTree
 
     points, count = _ranks(dataset), min(count, dataset.rows - 1)
     found = KDTree(points).query(points[rows], range(1, count + 2), eps=0.5)[1]
@@ -69,7 +70,6 @@ def _neighbourhoods(own: Misses, rows: Integers) -> Iterator[Floats]:
 
 
 def _at_the_same_place(own: Dataset, rows: Integers, other: Misses) -> Floats:
-    from scipy.spatial import KDTree
 
     spans = np.ptp(own.columns, axis=1)
     ours, theirs = (
@@ -80,7 +80,6 @@ def _at_the_same_place(own: Dataset, rows: Integers, other: Misses) -> Floats:
 
 def is_supported(own: Misses, rows: Integers, others: Sequence[Misses], suspects: int) -> Flags:
     """For some clearly missed rows of one task. `suspects` counts such rows in all the tasks."""
-    from scipy.special import bdtrc
 
     everyone, signs = np.concatenate([each.signs for each in (own, *others)]), own.signs[rows]
     rates = (np.where(signs > 0, np.sum(everyone > 0), np.sum(everyone < 0)) - 1) / (len(everyone) - 1)
@@ -88,7 +87,7 @@ def is_supported(own: Misses, rows: Integers, others: Sequence[Misses], suspects
     def chance(around: Floats) -> Floats:
         return np.asarray(bdtrc(np.sum(around == signs[:, None], axis=1) - 1, around.shape[1], rates))
 
-    chances = [
+    chances: list[Any] = [
         np.min([chance(each[:, :most]) for most in (2, NEIGHBOURS, None)], axis=0)
         for each in _neighbourhoods(own, rows)
     ]

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+lazy from matplotlib import pyplot
 
 from symtask import checks
 from symtask.api.result import Result
@@ -15,7 +16,7 @@ from symtask.api.task_model import TaskModel
 from symtask.errors import InputError
 from symtask.report.panels import BAND, fit_panel, front_panel, label, residual_panel
 
-Drawing: TypeAlias = Callable[[Figure, Result, Sequence[TaskModel]], str | None]
+type Drawing = Callable[[Figure, Result, Sequence[TaskModel]], str | None]
 
 # Names are text, whatever dollar signs they hold.
 STYLE: Any = {
@@ -123,7 +124,6 @@ _NEEDS = {
 
 
 def pyplot_figure(result: Result, kind: str, models: Sequence[TaskModel]) -> Figure:
-    from matplotlib import pyplot
 
     draw = DRAWINGS[checks.choice("kind of plot", kind, [*DRAWINGS])]
     with matplotlib.rc_context(STYLE):

@@ -1,7 +1,5 @@
 """A result as HTML: a whole page that needs no network, or its tables alone for a notebook."""
 
-from __future__ import annotations
-
 import base64
 import io
 import warnings
@@ -10,6 +8,8 @@ from typing import Any, NamedTuple
 
 import jinja2
 from markupsafe import Markup
+lazy import matplotlib
+lazy from matplotlib.figure import Figure
 
 from symtask.api.layout import MOST_ROWS
 from symtask.api.result import Result
@@ -18,6 +18,7 @@ from symtask.errors import counted, listed
 from symtask.export.mathml import to_mathml
 from symtask.expressions.program import Program
 from symtask.expressions.text import printable, program_text
+lazy from symtask.report.figures import DRAWINGS, STYLE
 
 _HEADINGS = {"fits": "Fits", "residuals": "Residuals", "front": "Size against error", "transfer": "Transfer"}
 
@@ -71,10 +72,6 @@ def report_page(result: Result) -> str:
 
 
 def _pictures(result: Result) -> Iterator[Picture]:
-    import matplotlib
-    from matplotlib.figure import Figure
-
-    from symtask.report.figures import DRAWINGS, STYLE
 
     # Text stays text, so the browser's fonts draw the letters that Matplotlib's lack.
     with (

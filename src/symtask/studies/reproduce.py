@@ -18,6 +18,7 @@ from symtask.studies.kattan import study as kattan
 from symtask.studies.kattan.tables import read_tables
 from symtask.studies.report import Report
 from symtask.studies.trials import Mapper
+lazy from symtask.api.cluster import connected, map_on
 
 PAPERS = ("dulava", "kattan")
 
@@ -39,7 +40,6 @@ def _mapper(executor: Any) -> Iterator[Mapper]:
         yield executor.map if executor else map
         return
     checked({"executor": executor})
-    from symtask.api.cluster import connected, map_on
 
     with connected(executor) as client:
         yield partial(map_on, client)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from symtask.tasks.dataset import Dataset
 from symtask.tasks.task import Task
 
 # `map`, or an executor's. Every call that it is given is picklable and independent of the others.
-Mapper: TypeAlias = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
+type Mapper = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]
 
 DEFAULT_SEARCH = "default search"
 

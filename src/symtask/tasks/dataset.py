@@ -31,7 +31,7 @@ class Dataset:
     def rows(self) -> int:
         return len(self.target)
 
-    def subset(self, rows: Integers) -> "Dataset":
+    def subset(self, rows: Integers) -> Dataset:
         return replace(
             self,
             columns=self.columns.take(rows, axis=1),
@@ -45,7 +45,7 @@ class Dataset:
         """(outputs, rows)"""
         return program.evaluate(self.columns[[self.inputs.index(name) for name in program.inputs]])
 
-    def without(self, rows: Integers) -> "Dataset":
+    def without(self, rows: Integers) -> Dataset:
         return self.subset(np.delete(np.arange(self.rows), rows)) if len(rows) else self
 
     @property

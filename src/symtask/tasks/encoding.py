@@ -78,7 +78,7 @@ class Encoding:
         """After training on an array, a table is read by name only if its names are x0, x1 and so on."""
         return len(table.columns) == len(self.header) and set(table.columns) != set(self.header)
 
-    def with_origins_of(self, table: Table, names: Collection[str]) -> "Encoding":
+    def with_origins_of(self, table: Table, names: Collection[str]) -> Encoding:
         """The same, but the named dates count from the table's first."""
 
         def moved(column: Column) -> Column:

@@ -5,17 +5,18 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+lazy import pyarrow as pa
 
 from symtask.arrays import Integers
 from symtask.errors import InputError, listed, suggestion
 from symtask.tasks.notation import Style
 
 # A one-dimensional NumPy array or a pandas Series.
-Cells: TypeAlias = Any
+type Cells = Any
 
 
 class Source(NamedTuple):
@@ -33,7 +34,7 @@ class Table:
     named: bool  # otherwise the columns are called x0, x1, ...
     source: Source | None = None
 
-    def subset(self, rows: Integers) -> "Table":
+    def subset(self, rows: Integers) -> Table:
         columns = {name: take(cells, rows) for name, cells in self.columns.items()}
         return replace(self, columns=columns, rows=len(rows))
 
@@ -110,7 +111,6 @@ def as_cells(values: Any, what: str) -> Cells:
 
 
 def _from_arrow(values: Any) -> Cells:
-    import pyarrow as pa
 
     column = values.to_arrow() if hasattr(values, "to_arrow") else values
     if pa.types.is_floating(column.type) or (pa.types.is_integer(column.type) and not column.null_count):

@@ -67,8 +67,8 @@ def warn_of_weights_like_counts(task: Task, rows: int) -> None:
 
 def copies_of(counts: Floats) -> Integers:
     """How often to write each row."""
-    most = max(MOST_COPIES, np.count_nonzero(counts))
-    return np.asarray(np.ceil(counts / max(counts.sum() / most, 1.0)), np.int64)
+    most = max(MOST_COPIES, int(np.count_nonzero(counts)))
+    return np.asarray(np.ceil(counts / max(float(counts.sum()) / most, 1.0)), np.int64)
 
 
 def class_factors(task: Task, weights: Floats, codes: Integers, classes: tuple[Any, ...]) -> Floats:

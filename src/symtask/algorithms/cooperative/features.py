@@ -75,7 +75,7 @@ class Features:
             weakref.WeakValueDictionary()
         )
 
-    def with_parts(self, parts: tuple[Expr, ...]) -> "Features":
+    def with_parts(self, parts: tuple[Expr, ...]) -> Features:
         """The features, followed by some formulas of the inputs. They must be finite on every row."""
         if not parts:
             return self.base

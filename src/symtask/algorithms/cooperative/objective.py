@@ -1,7 +1,5 @@
 """What one task's formulas are fitted to: its target, its loss, and any rows set aside as gross errors."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

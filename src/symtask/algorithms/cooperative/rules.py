@@ -22,7 +22,7 @@ class Rules:
     guesses: tuple[Expr, ...]
 
     @classmethod
-    def of(cls, settings: Settings) -> "Rules":
+    def of(cls, settings: Settings) -> Rules:
         operators = settings.operators or tuple(SELECTABLE[name] for name in DEFAULT_OPERATORS)
         given = (node for expr in (*settings.macros, *settings.guesses) for node in postorder(expr))
         printable = frozenset(operators) | {node.op for node in given if isinstance(node, Call)}

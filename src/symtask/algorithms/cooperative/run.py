@@ -47,7 +47,7 @@ class Cooperative:
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         return prepared(dataset, settings)
 
-    def start(self, datasets: Sequence[Dataset], settings: Settings) -> "CooperativeRun":
+    def start(self, datasets: Sequence[Dataset], settings: Settings) -> CooperativeRun:
         if (settings.max_size or 0) > LARGEST_SIZE:
             raise InputError(
                 f"max_size is {settings.max_size}, but the default search allows up to {LARGEST_SIZE}."

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+lazy from scipy.optimize import minimize
+lazy from scipy.special import log_softmax
 
 from symtask.algorithms.cooperative.finish import Finisher
 from symtask.algorithms.cooperative.front import Finished
@@ -25,8 +27,6 @@ PRIOR_STRENGTH = 2.0
 
 def _calibration(scores: Floats, labels: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """A factor and an offset for each class's score that make their softmax likeliest."""
-    from scipy.optimize import minimize
-    from scipy.special import log_softmax
 
     classes = len(scores)
     truth = labels == np.arange(classes)[:, None]

@@ -84,7 +84,8 @@ def prefer_positive(fitted: PooledFit) -> None:
         return np.asarray(np.ptp(table, axis=0) > SAME_VALUE * np.abs(table).max(axis=0))
 
     def allows(table: Floats) -> bool:
-        return differ(table).sum() <= fitted.own.sum() and not differ(table)[choices == ALWAYS_COMMON].any()
+        is_common_kept = not differ(table)[choices == ALWAYS_COMMON].any()
+        return bool(differ(table).sum() <= fitted.own.sum()) and is_common_kept
 
     conventions = Conventions(Anatomy(fitted.code, len(everywhere)), bounds)
     table = conventions.applied(fit.values, columns_of, allows)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,7 +46,7 @@ class Step(NamedTuple):
         return Call(self.node.op, (*args[: self.side], operand, *args[self.side + 1 :]))
 
 
-Path: TypeAlias = tuple[Step, ...]
+type Path = tuple[Step, ...]
 
 
 class Phase(NamedTuple):

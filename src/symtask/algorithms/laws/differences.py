@@ -1,6 +1,7 @@
 """A constant that the tasks clearly differ in is not left common, however much shorter that would be."""
 
 import numpy as np
+lazy from scipy.special import fdtrc
 
 from symtask.algorithms.laws.family import Family
 from symtask.arrays import Flags
@@ -35,7 +36,6 @@ def with_real_differences(fitted: PooledFit, family: Family) -> PooledFit:
     is_exact = fitted.fit.errors.sum() < rows * EXACT_ERROR**2
     if tasks < 2 or not common or spare < LEAST_SPARE_ROWS or is_exact:
         return fitted
-    from scipy.special import fdtrc
 
     frees = {j: _unpooled(fitted, family, fitted.own | (np.arange(fitted.count) == j)) for j in common}
     j = min(common, key=lambda j: _error(frees[j]))

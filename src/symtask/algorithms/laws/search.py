@@ -202,7 +202,7 @@ class LawSearch:
             int(len(root.sampled) < len(root.members)),
         )
         outliers = gross_rows(law) if law.fitted.nats < math.inf else family.outliers
-        if all(map(np.array_equal, outliers, family.outliers)):
+        if all(map(np.array_equal, outliers, family.outliers, strict=True)):
             return False
         family.set_aside(outliers)
         for explorer in self.explorers:

@@ -35,7 +35,7 @@ class _Misses:
         self.scales = np.repeat(np.maximum(typical, np.median(typical)) + 1e-300, np.diff([0, *starts]))
 
     @classmethod
-    def of_law(cls, family: Family, fitted: PooledFit) -> "_Misses":
+    def of_law(cls, family: Family, fitted: PooledFit) -> _Misses:
         whole = Pool(
             [family.part_of(task, np.arange(each.rows)) for task, each in enumerate(family.datasets)]
         )
@@ -80,13 +80,16 @@ def gross_rows(law: Candidate) -> list[Integers]:
     before = _Misses.of_law(family, law.fitted)
     found = before.gross()
     if not LEAST_ROWS <= len(family.target) <= MOST_ROWS or not all(
-        map(np.array_equal, found, family.outliers)
+        map(np.array_equal, found, family.outliers, strict=True)
     ):
         return found
     local = _Misses(family, np.concatenate(list(map(local_medians, family.datasets))))
     ways = found, before.worst(found, 1.0), local.gross(), local.worst(found, LOCAL_LEAD)
     suspects = [np.unique(np.concatenate(rows)) for rows in zip(*ways, strict=True)]
-    if all(map(np.array_equal, suspects, found)) or (trial := _without(law, suspects)).nats == math.inf:
+    if (
+        all(map(np.array_equal, suspects, found, strict=True))
+        or (trial := _without(law, suspects)).nats == math.inf
+    ):
         return found
     after = _Misses.of_law(family, trial.fitted)
     for task, rows in enumerate(after.gross()):

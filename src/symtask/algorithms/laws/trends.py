@@ -89,7 +89,7 @@ def choose_designs(fitted: PooledFit, family: Family, members: Sequence[int]) ->
     chosen = {}
     for j in own:
         values = fitted.fit.values[:-1, j]
-        without = np.var(values) * (tasks / (tasks - 1)) ** 2
+        without = float(np.var(values)) * (tasks / (tasks - 1)) ** 2
         errors = [np.mean((values - design.left_out(values)) ** 2) + 1e-24 * without for design in designs]
         gains = tasks / 2 * np.log(without / np.array(errors)) - [design.least_gain for design in designs]
         if gains.max() > 0:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ from symtask.arrays import Floats
 from symtask.checks import interval, positive, probability, seed, whole
 from symtask.errors import InputError, counted
 
-Function: TypeAlias = Callable[[Floats], Any]
+type Function = Callable[[Floats], Any]
 
 CROSSOVER_INDEX = 2.0  # of simulated binary crossover: the higher, the nearer children are to their parents
 MUTATION_SPREAD = 0.05  # of Gaussian mutation, in the unified encoding

@@ -61,7 +61,7 @@ class TreeGP(ABC):
         whole("mutation_height", self.mutation_height, 0, TALLEST_NEW_TREE)
         whole("max_height", self.max_height, 0, TALLEST_TREE)
 
-    def start(self, datasets: Sequence[Dataset], settings: Settings) -> "TreeRun":
+    def start(self, datasets: Sequence[Dataset], settings: Settings) -> TreeRun:
         asked: dict[str, object] = {
             "share": settings.share != "auto",
             "loss": settings.loss != "auto",
@@ -96,7 +96,7 @@ class TreeGP(ABC):
     def new_state(self, tasks: int, max_size: int, stream: Stream) -> State: ...
 
     @abstractmethod
-    def evolve(self, state: State, datasets: Sequence[Dataset], nursery: Nursery, epoch: "Epoch") -> int:
+    def evolve(self, state: State, datasets: Sequence[Dataset], nursery: Nursery, epoch: Epoch) -> int:
         """Run generations in place until the epoch's limits, and return how many were logged."""
 
 
@@ -176,7 +176,7 @@ class TreeRun:
     def finishing_cost(self) -> float:
         return 0.0
 
-    def spend_budget(self, datasets: Sequence[Dataset]) -> "TreeRun":
+    def spend_budget(self, datasets: Sequence[Dataset]) -> TreeRun:
         """The whole run on this thread in the fewest epochs, for studies that repeat it many times."""
         while self.progress() < 1:
             self.merge([job(datasets) for job in self.plan(steps=1)])
@@ -189,8 +189,8 @@ class TreeRun:
             log = np.concatenate(self.logs[team.tasks[0]])
             if len(set(team.tasks)) < len(team.tasks):
                 for field in LOG.names or ():
-                    combine = np.mean if field.startswith("mean") else np.min
-                    log[field][:, 0] = combine(log[field], axis=1)
+                    lines = log[field]
+                    lines[:, 0] = lines.mean(axis=1) if field.startswith("mean") else lines.min(axis=1)
             histories += list(log.T[: len(set(team.tasks))])
         return histories
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,7 +16,7 @@ from symtask.studies.report import Report, long_table, markdown
 from symtask.studies.trials import Mapper, refusals
 from symtask.tasks.dataset import Dataset
 
-Measurements: TypeAlias = dict[str, list[Outcome]]
+type Measurements = dict[str, list[Outcome]]
 
 
 def possible_sets(tables: Mapping[str, Dataset]) -> list[str]:
