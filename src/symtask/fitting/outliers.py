@@ -17,6 +17,8 @@ from symtask.fitting.support import (
 from symtask.tasks.dataset import Dataset
 
 LEAST_ROWS, MOST_SHARE = 10, 0.05
+# Among more rows no single one bends a formula.
+MOST_BENDING_ROWS = 2000
 # A heavy tail thins out gradually. Gross errors stand apart: this many times as far out as the next row,
 # and as the median row.
 GAP, DISTANCE = 4.0, 15.0
@@ -104,6 +106,13 @@ def gross_errors(
     `relatives` are further groups, which the formula was not fitted to.
     """
     return [rows[~supported] for rows, supported in _judged(datasets, f, scales, relatives)]
+
+
+def local_suspects(dataset: Dataset, relatives: Sequence[Dataset]) -> Integers:
+    """The gross errors that the rows' neighbours show, with no formula."""
+    if not LEAST_ROWS <= dataset.rows <= MOST_BENDING_ROWS:
+        return np.zeros(0, np.int64)
+    return gross_errors([dataset], local_medians(dataset), dataset.importance**-0.5, relatives)[0]
 
 
 def supported_misses(dataset: Dataset, f: Floats, scales: Floats, relatives: Sequence[Dataset]) -> Integers:

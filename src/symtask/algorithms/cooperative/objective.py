@@ -13,7 +13,7 @@ from symtask.arrays import Floats, Integers
 from symtask.expressions.operators import ADD
 from symtask.expressions.tree import Expr, Number, call
 from symtask.fitting.losses import Logistic, Loss, Proportional, loss_for
-from symtask.fitting.outliers import LEAST_ROWS, MOST_SHARE, are_typos, gross_errors
+from symtask.fitting.outliers import LEAST_ROWS, MOST_SHARE, are_typos, gross_errors, local_suspects
 from symtask.fitting.problem import Fitted, Problem
 from symtask.fitting.rounding import each_without_a_constant
 from symtask.tasks.dataset import Dataset
@@ -145,6 +145,12 @@ class Objective:
         return self._with_outliers(
             self._gross_errors(pilot, self.whole_problem if every_row else self.tidy_problem)
         )
+
+    def without_local_suspects(self) -> Objective:
+        """Every formula so far may have bent to meet them. They return if a later one predicts them."""
+        if self.option != "auto":
+            return self
+        return self._with_outliers(np.union1d(self.outliers, local_suspects(self.dataset, self.relatives)))
 
     def without_lone_rows(
         self, pilot: Fitted, rivals: Sequence[Fitted], tidy: Callable[[Expr], Expr]

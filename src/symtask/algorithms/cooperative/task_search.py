@@ -142,8 +142,13 @@ class TaskSearch:
         reweighs = self.objective.option not in ("auto", "squared")
         growth, first = (REWEIGHING_GROWTH, 0) if reweighs else (REVIEW_GROWTH, FIRST_REVIEW)
         if self.spent > max(growth * self.reviewed_at, first):
-            self.reviewed_at = self.spent
             self.review_objective()
+            if (
+                not self.reviewed_at
+                and (trial := self.objective.without_local_suspects()) is not self.objective
+            ):
+                self.adopt(trial, self.best_fit)
+            self.reviewed_at = self.spent
             if not reweighs and self.spent > FIRST_DENOISING and self.features.rows >= LEAST_ROWS:
                 self.denoise()
 

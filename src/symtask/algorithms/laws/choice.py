@@ -163,6 +163,20 @@ class Chooser:
                 )
         return options
 
+    def laws_of_most(self, best: Candidate) -> list[list[Candidate]]:
+        """The best law if odd tasks may leave, where that is another: the best of all may be their union."""
+        root = self.search.root
+        parts = root.archive["task_nats"][:, : len(root.sampled)] + root.pool.unit_nats
+        savings = np.maximum(parts - self.search.own_nats(root) - LEAVING_NATS, 0.0).sum(axis=1)
+        nats = root.archive["nats"] - savings
+        if np.argmin(nats) == np.argmin(root.archive["nats"]):
+            return []
+        laws = (
+            fit_draft(self.family, each, self.everyone, best.fitted.pool, 2)
+            for each in root.drafts_by(nats, 1)
+        )
+        return [[snapped(law, self.search.operators)] for law in laws if law.nats < math.inf]
+
     def for_new_groups(
         self, candidates: Sequence[Candidate], chosen: Sequence[Candidate]
     ) -> Candidate | None:
@@ -218,9 +232,8 @@ class Chooser:
             return []
         chosen = [candidates[0]]
         if self.may_leave:
-            chosen = min(
-                map(self.arrange, self.partitions(search.root, candidates[0])), key=lambda each: each.nats
-            ).laws
+            options = self.partitions(search.root, candidates[0]) + self.laws_of_most(candidates[0])
+            chosen = min(map(self.arrange, options), key=lambda each: each.nats).laws
         # Publishing carries a fit on, so the comparison comes first.
         population = self.for_new_groups(candidates, chosen)
         chosen.sort(key=lambda law: -len(law.members))

@@ -9,12 +9,12 @@ from symtask.algorithms.laws.candidate import Candidate, fit_draft
 from symtask.algorithms.laws.family import Family
 from symtask.algorithms.laws.starts import find_drafts
 from symtask.arrays import Floats, Integers
-from symtask.fitting.outliers import GAP, LEAST_ROWS, by_task, gross_errors
+from symtask.fitting.outliers import GAP, LEAST_ROWS, MOST_BENDING_ROWS, by_task, gross_errors
 from symtask.fitting.pooled import Pool, PooledFit
 from symtask.fitting.support import local_medians
 
-# With more rows no single one bends a law. With more tasks the others' constants free a bent task.
-MOST_ROWS, MOST_TASKS_WITH_NEW_STARTS = 2000, 3
+# With more tasks the others' constants free a bent task.
+MOST_TASKS_WITH_NEW_STARTS = 3
 # The worst row is tried if it misses this many times as far as the median one.
 LEAST_SUSPECT = 6.0
 # So is the one furthest from its neighbours, if it is this many times as far as the next.
@@ -79,7 +79,7 @@ def gross_rows(law: Candidate) -> list[Integers]:
     family = law.family
     before = _Misses.of_law(family, law.fitted)
     found = before.gross()
-    if not LEAST_ROWS <= len(family.target) <= MOST_ROWS or not all(
+    if not LEAST_ROWS <= len(family.target) <= MOST_BENDING_ROWS or not all(
         map(np.array_equal, found, family.outliers, strict=True)
     ):
         return found
