@@ -1,7 +1,7 @@
 """One line for each thing that the search must be good at, alone or beside another commit or setting.
 
 python -m benchmarks.scoreboard DATA --against HEAD~3
-python -m benchmarks.scoreboard DATA --set share=none --against .
+python -m benchmarks.scoreboard DATA --set share=none without=shrinkage --against .
 """
 
 import argparse
@@ -28,8 +28,11 @@ from benchmarks.harness.runner import arguments, run_trials
 from benchmarks.laws import real_studies
 from symtask import Task, search
 from symtask.expressions.operators import DEFAULT_OPERATORS
+lazy from symtask.algorithms.cooperative.run import Cooperative
+lazy from symtask.algorithms.cooperative.tuning import Tuning
 
 ROOT = Path(__file__).parents[1]
+DATA = "folder with truth/, single/, grouped/ and uci/"
 EFFORT = 0.3
 # One wild formula must not decide a line. Errors are shares of the variance.
 LEAST_ERROR, MOST_ERROR = 1e-7, 2.0
@@ -118,15 +121,17 @@ LINES = {
 
 def trial(side, options, data, line, problem, seed):
     """`side` only keeps apart the kept results of different code."""
-    seconds = []
+    costs, options = [], dict(options)
+    if mechanism := options.pop("without", None):
+        options["algorithm"] = Cooperative(Tuning(**{mechanism: False}))
 
     def fit(tasks, **more):
         began = time.process_time()
-        result = search(tasks, **{"effort": EFFORT, "n_jobs": 1, "random_state": seed} | more | dict(options))
-        seconds.append(time.process_time() - began)
+        result = search(tasks, **{"effort": EFFORT, "n_jobs": 1, "random_state": seed} | more | options)
+        costs.extend([time.process_time() - began, result.history["terms_scored"].max() + 1])
         return result
 
-    return LINES[line].trial(fit, data, problem, seed), np.log(seconds[0])
+    return LINES[line].trial(fit, data, problem, seed), *np.log(costs)
 
 
 @contextmanager
@@ -146,7 +151,7 @@ def source_of(revision):
         sys.path.pop(0)
 
 
-def scores(revision, options, given):
+def scores(revision, options, lines, given):
     """A value for each line, problem and seed. The line for speed has every trial's seconds."""
     if revision != ".":
         named = subprocess.run(
@@ -157,15 +162,17 @@ def scores(revision, options, given):
         revision = named.stdout.strip()
     cases = [
         (name, problem, seed)
-        for name in given.only
+        for name in lines
         for problem in LINES[name].problems(given.data)
         for seed in range(given.seeds)
     ]
     with source_of(revision):
         found = run_trials(trial, [(revision, tuple(options), given.data, *case) for case in cases], given)
     values = {}
-    for (name, problem, seed), (value, seconds) in zip(cases, found.values(), strict=True):
+    for (name, problem, seed), (value, seconds, terms) in zip(cases, found.values(), strict=True):
         values[name, str(problem), seed], values["speed", f"{name} {problem}", seed] = value, seconds
+        if name == "exact recovery":  # these searches stop when they are done, and no clock blurs this count
+            values["work", str(problem), seed] = terms
     return pd.Series(values).rename_axis(["line", "problem", "seed"]).sort_index()
 
 
@@ -176,7 +183,7 @@ def mean_and_noise(values):
 
 
 def describe(name, ours, theirs):
-    measure = LINES[name].measure if name in LINES else "seconds"
+    measure = LINES[name].measure if name in LINES else {"speed": "seconds", "work": "terms"}[name]
     is_share = measure == "share"
 
     def figure(values):
@@ -201,19 +208,22 @@ def setting(text):
 
 
 def main():
-    parser = arguments(__doc__, "folder with truth/, single/, grouped/ and uci/", seeds=3)
+    parser = arguments(__doc__, DATA, seeds=3)
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     parser.set_defaults(workers=2)
-    parser.add_argument("--set", nargs="+", type=setting, default=[], help="options of search, as effort=1")
+    parser.add_argument(
+        "--set", nargs="+", type=setting, default=[], help="as effort=1, or without=shrinkage"
+    )
     parser.add_argument("--against", help="a commit, or . for the working tree, with its default options")
     parser.add_argument("--only", nargs="+", choices=LINES, default=list(LINES))
     given = parser.parse_args()
     if given.seeds < 2:
         parser.error("the noise needs two seeds or more")
-    ours = scores(".", given.set, given)
-    theirs = scores(given.against, [], given) if given.against else None
-    for name in (*given.only, "speed"):
-        print(describe(name, ours[name], None if theirs is None else theirs[name]))
+    ours = scores(".", given.set, given.only, given)
+    theirs = scores(given.against, [], given.only, given) if given.against else None
+    for name in (*LINES, "work", "speed"):
+        if name in ours:
+            print(describe(name, ours[name], None if theirs is None else theirs[name]))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from plain_prices import plain_structure, printed_nodes, span, widest_wave
 
 from symtask.algorithms.cooperative.appraisal import CALM_WAVE
 from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.laws.annealing import anneal_laws
 from symtask.algorithms.laws.conduct import (
     HIDDEN_SCALE_NATS,
@@ -42,7 +43,9 @@ def explorer_for(truth, layout, noise=0.05):
         lines = dict(zip(INPUTS, columns, strict=True)) | {"a": np.full(rows, rng.uniform(1, 3))}
         y = plain_value(parse(truth), lines) + rng.normal(0, noise * (1 + number % 3), rows)
         datasets.append(Dataset(str(number), INPUTS, columns, y, rng.uniform(0.3, 3, rows), grouped=True))
-    return LawExplorer(Family(datasets, None, "auto"), range(len(layout)), Rules.of(Settings(seed=0)))
+    return LawExplorer(
+        Family(datasets, None, "auto"), range(len(layout)), Rules.of(Settings(seed=0), Tuning())
+    )
 
 
 @pytest.fixture

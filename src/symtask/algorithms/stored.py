@@ -6,7 +6,7 @@ tests/running/test_stored.py: it says what to change.
 
 _COOPERATIVE = """
     CooperativeRun Exchange Explorer Features Finisher Guard Lanes LawTicket Library Objective Parcel
-    Portfolio Rules Surrogate TaskSearch Team TermTicket View Working
+    Portfolio Rules Surrogate TaskSearch Team TermTicket Tuning View Working
 """
 _LAWS = """
     Aim Anatomy Conventions Draft Family FormExplorer Guesser HoleExplorer LawExplorer LawSearch Move Outlook

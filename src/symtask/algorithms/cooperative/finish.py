@@ -23,6 +23,7 @@ REFIT_NATS, CONSTANT_NATS = 2.0, 4.0
 class Finisher:
     def __init__(self, objective: Objective, rules: Rules, inspector: Inspector | None) -> None:
         self.objective, self.features = objective, objective.features
+        self.tuning = rules.tuning
         self.operators, self.max_size, self.inspector = rules.printable, rules.max_size, inspector
 
     def tidy(self, expr: Expr) -> Expr:

@@ -41,14 +41,18 @@ def _pareto(finisher: Finisher, problem: Problem, fits: Sequence[Fitted]) -> tup
     has_shrunk = any(fitted.shrunk for fitted in fits)
     for fitted in fits:
         nodes, is_searched = len(fitted.code), len(fitted.code) > 1 and not fitted.shrunk
-        spikes = is_searched and (problem.spikes(fitted) or problem.explodes(fitted))
-        breaks = is_searched and problem.breaks_at_the_ends(fitted)
+        spikes = (
+            finisher.tuning.spikes and is_searched and (problem.spikes(fitted) or problem.explodes(fitted))
+        )
+        breaks = finisher.tuning.ends and is_searched and problem.breaks_at_the_ends(fitted)
         charges = SPIKE_NATS_PER_NODE * nodes * spikes
-        charges += (LUCK_NATS + LUCK_NATS_PER_NODE * nodes) * (is_searched and has_shrunk)
+        charges += (LUCK_NATS + LUCK_NATS_PER_NODE * nodes) * (
+            is_searched and has_shrunk and finisher.tuning.luck
+        )
         charges += (
             breaks * math.log(BREAKING_FACTOR) * (fitted.error if problem.classifies else problem.count) / 2
         )
-        nats.append(plain_nats(fitted) - problem.tail_gain(fitted) + charges)
+        nats.append(plain_nats(fitted) - finisher.tuning.heavy_tails * problem.tail_gain(fitted) + charges)
         errors.append(
             fitted.error
             * (RISK_FACTOR if fitted.risky or spikes or breaks else 1 + WILD_SHARE * fitted.wildness)

@@ -67,6 +67,8 @@ GRAMMAR = np.dtype(
         ("spare", FRAGMENT),
         ("macros", FRAGMENT, MOST_MACROS),
         ("banned", np.int64, FIRST_MACRO),  # for each operator, a bit for each that may not be inside it
+        ("plain_rates", np.int64),
+        ("saturates", np.int64),
         ("has_bans", np.int64),
         ("inside", np.int64, CAPACITY),
     ],
@@ -104,6 +106,7 @@ def new_grammar(rules: Rules, input_weights: Floats, rows: int) -> Records:
     grammar["joins"] = _table(binary, [JOIN_WEIGHTS.get(op, 0.5) for op in binary], CHOICES)
     grammar["inputs"] = _table(range(len(input_weights)), input_weights, 16 * CHOICES)
     grammar["allows"][0, list(allowed)] = True
+    grammar["plain_rates"], grammar["saturates"] = rules.tuning.plain_rates, rules.tuning.saturation
     # In radians per standard deviation: about two rows a cycle.
     grammar["fastest_wave"] = max(0.8 * rows, 2.0)
     return grammar

@@ -94,7 +94,13 @@ class Library:
     def review(self, receiver: int, rng: np.random.Generator) -> None:
         """Swap unused parts for untried ones: ever more rarely, but soon after another task is solved."""
         task = self.tasks[receiver]
-        if not self.exchange.enabled or task.inspector or task.is_finished or task.spent < FIRST_LOAN:
+        if (
+            not self.exchange.enabled
+            or not task.rules.tuning.subexpressions
+            or task.inspector
+            or task.is_finished
+            or task.spent < FIRST_LOAN
+        ):
             return
         solved = sum(other.exact is not None for other in self.tasks)
         reviewed_at, solved_then = self.reviewed.get(receiver, (0, 0))

@@ -138,7 +138,7 @@ def wrap(breeder: Breeder, child: Record, start: int) -> None:
     elif op in (SIN, COS, TAN):
         if not bare or not 0.1 < seen.spread < 8:
             rate = around(stream, 0.4, 5.0 if uniform(stream) < 0.75 else grammar.fastest_wave) / seen.spread
-            if uniform(stream) < 0.3 and 0.1 < seen.spread < 8:
+            if uniform(stream) < 0.3 and 0.1 < seen.spread < 8 and grammar.plain_rates:
                 rate = (0.5, 2.0, math.pi, 2 * math.pi)[draw(stream, 4)]
             apply_constant(child, MUL, rate)
             if uniform(stream) < 0.25:

@@ -42,7 +42,9 @@ class Portfolio:
     def aim(self, features: Features, working: Working) -> None:
         """Search these features and this target from now on."""
         self.features, self.working, self.narrow_working = features, working, working
-        self.grammar = new_grammar(self.rules, input_weights(features, working), features.rows)
+        self.grammar = new_grammar(
+            self.rules, input_weights(features, working, self.rules.tuning.input_relevance), features.rows
+        )
         self._reopen(self.explorers)
 
     def aim_narrow(self, working: Working) -> None:
@@ -64,6 +66,17 @@ class Portfolio:
 
     def open(self, view: View) -> Explorer | None:
         is_possible = TRANSFORMS[view.kind].needs <= set(self.rules.operators)
+        t = self.rules.tuning
+        is_possible &= {
+            "1/y": t.reciprocal_view,
+            "y**2": t.square_views,
+            "1/y**2": t.square_views,
+            "sin": t.sine_views,
+            "cos": t.sine_views,
+            PRODUCT: t.product_views,
+        }.get(view.kind, True)
+        is_possible &= t.wide_log_views or not view.wide or view == SUMS
+        is_possible &= t.narrow_sums or view != View(PLAIN, wide=False)
         working = self.working if view.wide else self.narrow_working
         if not is_possible or not (surrogate := build(self.features, working, view)):
             return None
@@ -129,12 +142,12 @@ class Portfolio:
         for explorer in self.explorers:
             view = explorer.view
             new = [each for each in arguments if (view, each) not in self.probed]
-            if view == SUMS:
+            if view == SUMS and self.rules.tuning.wave_probes:
                 waves = (
                     wave_of(each, values_on(features, each, len(target)), target, operators) for each in new
                 )
                 guesses = list(filter(None, waves))
-            elif factors and view.kind == PRODUCT and not view.wide:
+            elif factors and self.rules.tuning.factor_probes and view.kind == PRODUCT and not view.wide:
                 guesses = [factor for each in new for factor in factors_of(each, operators)]
             else:
                 continue

@@ -12,12 +12,12 @@ FEW_INPUTS = 30
 PARTS_SHARE = 0.6
 
 
-def input_weights(features: Features, working: Working) -> Floats:
+def input_weights(features: Features, working: Working, by_relevance: bool) -> Floats:
     """Among many inputs, half of the draws go to those on which the target's level or spread depends."""
     weights = np.where(features.origins == 0, 1.0, 2.0)
     rows, own = len(working.target), len(features.base.names)
     weights[own:] = min(1.5, PARTS_SHARE * own / max(len(features.parts), 1))
-    if own <= FEW_INPUTS:
+    if own <= FEW_INPUTS or not by_relevance:
         return weights
 
     def patterns(values: Floats) -> Floats:

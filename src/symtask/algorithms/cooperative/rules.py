@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.protocol import Settings
 from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.expressions.tree import Call, Expr, postorder
@@ -20,14 +21,17 @@ class Rules:
     max_size: int
     constraints: Constraints | None
     guesses: tuple[Expr, ...]
+    tuning: Tuning
 
     @classmethod
-    def of(cls, settings: Settings) -> Rules:
+    def of(cls, settings: Settings, tuning: Tuning) -> Rules:
         operators = settings.operators or tuple(SELECTABLE[name] for name in DEFAULT_OPERATORS)
         given = (node for expr in (*settings.macros, *settings.guesses) for node in postorder(expr))
         printable = frozenset(operators) | {node.op for node in given if isinstance(node, Call)}
         size = settings.max_size or DEFAULT_MAX_SIZE
-        return cls(operators, printable, settings.macros, size, settings.constraints, settings.guesses)
+        return cls(
+            operators, printable, settings.macros, size, settings.constraints, settings.guesses, tuning
+        )
 
     def inspector(self, datasets: Sequence[Dataset]) -> Inspector | None:
         return Inspector.over(self.constraints, datasets) if self.constraints else None

@@ -1,7 +1,8 @@
 """The cooperative search's epochs: who gets work, and what comes of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from symtask.algorithms.cooperative.model import LARGEST_SIZE
 from symtask.algorithms.cooperative.preparation import prepared
 from symtask.algorithms.cooperative.rehearsal import rehearse
 from symtask.algorithms.cooperative.team import Team
+from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.laws.explorer import LawExplorer
 from symtask.algorithms.laws.search import LawSearch
 from symtask.algorithms.protocol import Findings, Job, Settings
@@ -44,6 +46,8 @@ class LawTicket(NamedTuple):
 class Cooperative:
     """The default algorithm."""
 
+    tuning: Tuning = field(default_factory=Tuning, repr=False)
+
     def prepare(self, dataset: Dataset, settings: Settings) -> Dataset:
         return prepared(dataset, settings)
 
@@ -54,16 +58,16 @@ class Cooperative:
             )
         if settings.form and any(dataset.classes for dataset in datasets):
             raise InputError("A form can be fitted to regression tasks only.")
-        once(__name__, lambda: rehearse(CooperativeRun))
-        return CooperativeRun(datasets, settings)
+        once(__name__, lambda: rehearse(partial(CooperativeRun, tuning=Tuning())))
+        return CooperativeRun(datasets, settings, self.tuning)
 
 
 class CooperativeRun:
     """Most formulas overflow or are undefined somewhere. That is measured, so NumPy need not warn of it."""
 
     @np.errstate(all="ignore")
-    def __init__(self, datasets: Sequence[Dataset], settings: Settings) -> None:
-        self.team = Team(datasets, settings)
+    def __init__(self, datasets: Sequence[Dataset], settings: Settings, tuning: Tuning) -> None:
+        self.team = Team(datasets, settings, tuning)
         self.seed, self.epoch, self.spent = settings.seed, 0, 0
         tasks = len(datasets)
         problems = len({dataset.family for dataset in datasets}) + max(len(self.team.tasks) - tasks, 0)

@@ -54,7 +54,7 @@ def _evened(name: str, line: Floats, operators: frozenset[int]) -> tuple[Expr, F
 def shrunk_models(finisher: Finisher, target: Floats, weights: Floats, max_size: int) -> Iterator[Shrunk]:
     """On the inputs as they are, and with the skewed ones evened out. The rows are the tidy sample."""
     features, outputs = finisher.features.base, 1 if target.ndim == 1 else len(target) - 1
-    if features.rows > min(MOST_ROWS, MOST_ROWS_PER_INPUT * features.plain):
+    if not finisher.tuning.shrinkage or features.rows > min(MOST_ROWS, MOST_ROWS_PER_INPUT * features.plain):
         return
     lines = features.tidy_columns[: features.plain, : len(weights)]
     varying = {

@@ -11,6 +11,7 @@ from symtask.algorithms.cooperative.fragment import FRESH
 from symtask.algorithms.cooperative.model import MOST_TERMS, to_models
 from symtask.algorithms.cooperative.objective import Working
 from symtask.algorithms.cooperative.parts import bare
+from symtask.algorithms.cooperative.rules import Rules
 from symtask.arrays import Floats, Records
 from symtask.expressions.operators import ADD, MUL, SQUARE, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED, NODE, encode
@@ -41,15 +42,15 @@ def guessed_models(features: Features, guesses: Sequence[Expr]) -> Records:
     return to_models(sums)
 
 
-def starting_models(features: Features, working: Working, operators: Sequence[int]) -> Records:
+def starting_models(features: Features, working: Working, rules: Rules) -> Records:
     if features.plain > MOST_INPUTS:
         return to_models([])
     weights = working.weights / working.weights.sum()
     lines = features.sample(len(weights))[: features.plain, : len(weights)]
-    sums = _linear_sums(lines, working.target, weights)
-    if MUL in operators:
+    sums = _linear_sums(lines, working.target, weights) if rules.tuning.linear_starts else []
+    if MUL in rules.operators and rules.tuning.polynomial_start:
         monomials = _polynomial(lines, working.target, weights)
-        sums.append([_product(inputs, SQUARE in operators) for inputs in monomials])
+        sums.append([_product(inputs, SQUARE in rules.operators) for inputs in monomials])
     return to_models(sums)
 
 

@@ -156,13 +156,17 @@ class TaskSearch:
         portfolio = self.portfolio
         if not self.divided_at:
             self.divided_at = 1
-            starts = starting_models(self.features, portfolio.working, self.rules.operators)
+            starts = starting_models(self.features, portfolio.working, self.rules)
             portfolio.offer(portfolio.find(SUMS), starts)
             if self.features.plain <= MOST_WAVE_INPUTS:
                 portfolio.probe(list(map(Symbol, self.features.names[: self.features.plain])), factors=False)
             for view in () if self.objective.classifies else LATER_VIEWS:
                 portfolio.open(view)
-        if self.spent > 1.5 * self.divided_at and portfolio.find(PRODUCTS) in explorers:
+        if (
+            self.rules.tuning.dividing
+            and self.spent > 1.5 * self.divided_at
+            and portfolio.find(PRODUCTS) in explorers
+        ):
             self.divided_at = self.spent
             portfolio.divide()
         is_precise = portfolio.leader.unexplained < PRECISE
@@ -171,12 +175,16 @@ class TaskSearch:
             self.studied_at = self.spent
             plain = portfolio.best_of_sums
             formulas = self.best_fit.expr, self.finisher.tidy(plain.formula(plain.best))
-            if is_precise:
+            if is_precise and self.rules.tuning.subtracting:
                 portfolio.subtract(formulas)
             portfolio.probe(motifs_of(formulas))
 
     def denoise(self) -> None:
-        if self.explorers and self.portfolio.leader.unexplained > NEARLY_EXACT:
+        if (
+            self.rules.tuning.denoising
+            and self.explorers
+            and self.portfolio.leader.unexplained > NEARLY_EXACT
+        ):
             rivals = best_drafts(self.explorers, DENOISING_DRAFTS)
             rivals += [explorer.formula(explorer.best) for explorer in self.explorers]
             self.portfolio.aim_narrow(denoised(self.objective, self.best_fit, rivals))
@@ -228,7 +236,7 @@ class TaskSearch:
             *best_drafts(self.explorers, most_drafts),
             *(
                 []
-                if self.exact
+                if self.exact or not self.rules.tuning.narrow_favourites
                 else likely_laws(self.explorers, self.objective.tidy_problem, most_drafts // 3)
             ),
         ]

@@ -9,6 +9,7 @@ from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.task_search import TaskSearch
 from symtask.algorithms.cooperative.transfer import Exchange
+from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.laws.family import Family
 from symtask.algorithms.laws.search import LawSearch
 from symtask.algorithms.protocol import Settings
@@ -32,8 +33,8 @@ def _labels(classes: int) -> Sequence[int | None]:
 
 
 class Team:
-    def __init__(self, datasets: Sequence[Dataset], settings: Settings) -> None:
-        self.datasets, self.max_size, rules = datasets, settings.max_size, Rules.of(settings)
+    def __init__(self, datasets: Sequence[Dataset], settings: Settings, tuning: Tuning) -> None:
+        self.datasets, self.max_size, rules = datasets, settings.max_size, Rules.of(settings, tuning)
         relatives = relatives_in(datasets)
         # A task of several classes has a search for each, so searches and datasets are numbered apart.
         self.tasks = [

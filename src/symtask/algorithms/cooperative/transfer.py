@@ -73,14 +73,19 @@ class Exchange:
         guests: list[Records] = []
         for number, donor in enumerate(donors):
             matching = match_inputs(self.tasks[donor].features, task.features)
-            sources.append(
+            task.rules.tuning.gifts and sources.append(
                 (
                     number,
                     [_relabel(code.copy(), matching) for code in _pieces(self.tasks[donor].portfolio.leader)],
                 )
             )
-            guests += self.guests_from(donor, receiver, explorer, number)
-        peers = [peer for peer in drawn if self.shares_rows(receiver, peer) and explorer.view == SUMS]
+            if task.rules.tuning.guests:
+                guests += self.guests_from(donor, receiver, explorer, number)
+        peers = [
+            peer
+            for peer in drawn
+            if self.shares_rows(receiver, peer) and explorer.view == SUMS and task.rules.tuning.peers
+        ]
         for sender, code in self.mail[receiver].items():
             sources.append((len(donors), [code]))
             donors.append(sender)

@@ -189,7 +189,12 @@ class Chooser:
             if main
             else len(chosen) > 1 and not has_covariates
         )
-        if is_served or not self.may_leave or not self.family.datasets[0].grouped:
+        if (
+            is_served
+            or not self.search.rules.tuning.law_for_new_groups
+            or not self.may_leave
+            or not self.family.datasets[0].grouped
+        ):
             return None
 
         def error(law: Candidate) -> float:

@@ -90,7 +90,11 @@ class LawSearch:
             return None
         explorer = min(ready, key=lambda each: each.debt)
         explorer.debt += work / self.promise(explorer)
-        if self.tasks and (explorer.jobs < 2 * len(explorer.sampled) or work > SEEDING_WORK):
+        if (
+            self.tasks
+            and self.rules.tuning.law_seeding
+            and (explorer.jobs < 2 * len(explorer.sampled) or work > SEEDING_WORK)
+        ):
             self.seed(explorer)
         return explorer
 
@@ -173,7 +177,12 @@ class LawSearch:
         growth = 1.8 if self.is_leading else 4.0
         if explorer.spent > max(growth * explorer.reviewed_at, FIRST_REVIEW_WORK) and not explorer.is_exact:
             explorer.reviewed_at = explorer.spent
-            if self.tasks and self.settings.share == "auto" and explorer.spent > 4 * FIRST_REVIEW_WORK:
+            if (
+                self.tasks
+                and self.rules.tuning.clusters
+                and self.settings.share == "auto"
+                and explorer.spent > 4 * FIRST_REVIEW_WORK
+            ):
                 self.consider_split(explorer)
             if not self.family.form:
                 explorer.guests += [self.tidied(explorer, draft) for draft in explorer.drafts(1)]

@@ -99,7 +99,12 @@ def change_part(breeder: Breeder, part: Record, code: Records, whole: bool) -> b
         apply_constant(first, MUL, 1.0)
         extend(first, code[root + 1 :])
         without_constant(part, written(first), stream)
-    elif kind > 0.86 and breeder.grammar[0].allows[DIV] and len(code) < LONGEST - 12:
+    elif (
+        kind > 0.86
+        and breeder.grammar[0].saturates
+        and breeder.grammar[0].allows[DIV]
+        and len(code) < LONGEST - 12
+    ):
         saturate(breeder, part, code)
     elif kind < 0.24:
         extend(part, code)
