@@ -1,7 +1,7 @@
 """What each mechanism of the default search is worth: the scoreboard without it, on the lines where it acts.
 
 python -m benchmarks.ablation DATA
-python -m benchmarks.ablation DATA --only dividing shrinkage --seeds 6
+python -m benchmarks.ablation DATA --only denoising shrinkage --seeds 6
 """
 
 import argparse
@@ -9,14 +9,12 @@ import argparse
 from benchmarks import scoreboard
 from benchmarks.harness.runner import arguments
 
-EXACT, NOISY, TABLES, STUDIES, LAWS, TRANSFER, CLASSES = scoreboard.LINES
+EXACT, NOISY, TABLES, WEAK, STUDIES, LAWS, TRANSFER, CLASSES = scoreboard.LINES
 ACTS_ON = {
     "narrow_sums": [EXACT],
     "reciprocal_view": [EXACT],
     "square_views": [EXACT],
-    "sine_views": [EXACT],
     "wide_log_views": [NOISY, TABLES],
-    "dividing": [EXACT, NOISY],
     "subtracting": [EXACT],
     "factor_probes": [EXACT],
     "wave_probes": [EXACT, TABLES],
@@ -24,21 +22,18 @@ ACTS_ON = {
     "polynomial_start": [EXACT, TABLES],
     "denoising": [NOISY],
     "input_relevance": [TABLES],
-    "plain_rates": [EXACT],
     "saturation": [STUDIES, LAWS],
     "gifts": [TRANSFER],
     "guests": [TRANSFER],
-    "peers": [TRANSFER],
     "subexpressions": [TRANSFER],
     "law_seeding": [STUDIES, LAWS],
+    "clusters": [STUDIES],
+    "law_for_new_groups": [STUDIES],
     "narrow_favourites": [NOISY],
-    "shrinkage": [TABLES, CLASSES],
-    "luck": [TABLES, CLASSES],
+    "shrinkage": [TABLES, WEAK, CLASSES],
+    "luck": [TABLES, WEAK, CLASSES],
     "heavy_tails": [TABLES],
-    "spikes": [TABLES],
-    "ends": [TABLES],
-    "familiar": [NOISY],
-    "pi_credit": [NOISY],
+    "absurdity_checks": [TABLES],
 }
 
 

@@ -28,7 +28,7 @@ from benchmarks.harness.runner import arguments, run_trials
 from benchmarks.laws import real_studies
 from symtask import Task, search
 from symtask.expressions.operators import DEFAULT_OPERATORS
-lazy from symtask.algorithms.cooperative.run import Cooperative
+lazy from symtask.algorithms.cooperative.scheduling.run import Cooperative
 lazy from symtask.algorithms.cooperative.tuning import Tuning
 
 ROOT = Path(__file__).parents[1]
@@ -56,6 +56,14 @@ def table_error(fit, data, problem, seed):
     name, rows = problem
     question, truth = tables.split(data / "single" / name, seed, rows)
     return log_error(fit(Task("y", question.X, question.y))["y"].predict(question.X_test), truth)
+
+
+def weak_inputs_error(fit, data, number, seed):
+    """Of a line in 10 inputs that all matter a little, from 30 noisy rows."""
+    rng = np.random.default_rng([500, number, seed])
+    X = rng.normal(size=(2030, 10))
+    y = X @ rng.normal(size=10) + rng.normal(0, 2, len(X))
+    return log_error(fit(Task("y", X[:30], y[:30]), effort=EFFORT / 5)["y"].predict(X[30:]), y[30:])
 
 
 def study_error(fit, data, name, seed):
@@ -110,6 +118,7 @@ LINES = {
         table_error,
         lambda data: [(name, rows) for name in files(data, "single") for rows in (None, 40)],
     ),
+    "weak inputs": Line("error", weak_inputs_error, lambda _: range(10)),
     "real studies": Line("error", study_error, lambda data: files(data, "grouped")),
     "simulated laws": Line("error", family_error, lambda _: range(0, len(law_families.FAMILIES), 2)),
     "transfer": Line(

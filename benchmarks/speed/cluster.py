@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster
 
 from benchmarks.harness.common import processor, warm_up
 from symtask import Task, search
-from symtask.algorithms.cooperative.run import CooperativeRun
+from symtask.algorithms.cooperative.scheduling.run import CooperativeRun
 from symtask.algorithms.papers.dulava_methods import SingleObjective
 from symtask.algorithms.papers.run import TreeRun
 

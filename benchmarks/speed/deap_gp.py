@@ -20,9 +20,9 @@ from deap import base, creator, gp, tools
 
 from symtask import StandardGP
 from symtask.arrays import Floats
+from symtask.data.tasks.dataset import Dataset
 from symtask.studies.kattan.problems import FUNCTIONS, Split, split
 from symtask.studies.trials import residuals, timed_run
-from symtask.tasks.dataset import Dataset
 
 SETTINGS = StandardGP()
 TARGET_SPEED_UP = 50

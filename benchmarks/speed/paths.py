@@ -17,8 +17,8 @@ from scipy.optimize import curve_fit
 from benchmarks.harness.common import numpy_value, processor, warm_up
 from symtask import SymbolicRegressor, Task, load, search
 from symtask.algorithms.registry import ALGORITHMS
-from symtask.files.reading import Reading, read_sheet
-from symtask.tasks.notation import Notation
+from symtask.data.files.reading import Reading, read_sheet
+from symtask.data.tables.notation import Notation
 
 LOSSES = ("auto", "absolute", "huber", "quantile(0.9)", "relative", "poisson", "abs(y - prediction)**1.5")
 CONSTRAINTS = ("increasing(a)", "0 <= prediction <= 50", "prediction(a=0) == 0", "never(exp(exp))")

@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks.harness.common import processor, warm_up
 from symtask import Task, search
-from symtask.api.checkpoint import Checkpoint
+from symtask.runtime.checkpoint import Checkpoint
 
 SECONDS_OF_SEARCH = 1.5
 

@@ -6,8 +6,8 @@ from scipy.linalg import block_diag, null_space
 
 from symtask.expressions.postfix import decode
 from symtask.expressions.tree import Symbol
-from symtask.fitting.description import PRIOR_WIDTH
 from symtask.fitting.mixed import SPREAD_NATS
+from symtask.fitting.score import PRIOR_WIDTH
 from symtask.fitting.solver import COMMON
 
 
@@ -52,7 +52,7 @@ class PlainMixedModel:
         self.counts = np.array([part.weights.sum() for part in pool.parts])
         self.own, self.signs = roles["column"] != COMMON, roles["sign"].copy()
         self.spreads = np.zeros(count)
-        self.spreads[self.own] = roles["pull"][self.own] ** -0.5
+        self.spreads[self.own] = roles["prior_precision"][self.own] ** -0.5
         fitted = fit.values[:, :count]
         self.means = fitted[-1].copy()
         self.drifts = fitted[:-1] - fit.offsets[:, :count] - self.means

@@ -3,16 +3,16 @@
 import numpy as np
 from formulas import NAMES, plain_slopes, plain_value, with_named_constants
 
-from symtask.algorithms.cooperative.explorer import Explorer
-from symtask.algorithms.cooperative.features import Features
-from symtask.algorithms.cooperative.model import terms_of, to_models
+from symtask.algorithms.cooperative.features import Features, Inputs
 from symtask.algorithms.cooperative.objective import Working
-from symtask.algorithms.cooperative.projection import LONE_ROW
-from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, View, build
+from symtask.algorithms.cooperative.terms.annealer import Annealer
+from symtask.algorithms.cooperative.terms.annealing.projection import LONE_ROW
+from symtask.algorithms.cooperative.terms.annealing.sums import terms_of, to_models
+from symtask.algorithms.cooperative.terms.views import PLAIN, PRODUCT, View, build
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.lanes import padded
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import decode, encode
-from symtask.tasks.dataset import Dataset
 
 # On either side of a vector of 16 rows and of a block of 256, and the most that a view has.
 ROW_COUNTS = (7, 16, 17, 100, 255, 257, 530, 1024)
@@ -41,12 +41,12 @@ class SumProblem:
         rng = np.random.default_rng(rows)
         columns = rng.uniform([0.2, 0.5, -2], [3, 4, 2], (rows, 3)).T.copy()
         y = plain_value(parse(truth), dict(zip(NAMES, columns, strict=True))) + rng.normal(0, noise, rows)
-        self.features = Features(Dataset("t", NAMES, columns, y, np.ones(rows)))
+        self.features = Features(Inputs.of(Dataset("t", NAMES, columns, y, np.ones(rows))))
         self.values = dict(zip(NAMES, columns[:, self.features.order], strict=True))
         y, importance = y[self.features.order], rng.uniform(0.2, 5, rows) * (np.arange(rows) % 7 != 3)
         working = Working(y, importance)
         self.surrogate = build(self.features, working, View(kind, wide=True))
-        self.explorer = Explorer(self.features, working, self.surrogate, max_size, None)
+        self.annealer = Annealer(self.features, working, self.surrogate, max_size, None)
 
         y, self.rows, self.roots = y / self.surrogate.unit, rows, np.sqrt(importance)
         free = [np.ones(rows)]

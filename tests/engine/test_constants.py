@@ -6,13 +6,14 @@ import pytest
 from formulas import with_numpy
 
 from symtask import InputError, Task, load, search
-from symtask.algorithms.laws.candidate import pool_of
-from symtask.algorithms.laws.differences import with_real_differences
-from symtask.algorithms.laws.family import Draft, Family
+from symtask.algorithms.cooperative.laws.annealing.draft import Draft
+from symtask.algorithms.cooperative.laws.candidate import pool_of
+from symtask.algorithms.cooperative.laws.family import Family
+from symtask.algorithms.cooperative.laws.selection.differences import with_real_differences
+from symtask.data.tasks.prepare import prepare
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
-from symtask.fitting.familiar import familiar_number
-from symtask.tasks.prepare import prepare
+from symtask.fitting.constants.familiar import familiar_number
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 RNG = np.random.default_rng(0)

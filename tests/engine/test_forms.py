@@ -6,7 +6,7 @@ import pytest
 from scipy.special import erf
 
 from symtask import InputError, Task, search
-from symtask.algorithms.laws.starts import find_drafts
+from symtask.algorithms.cooperative.laws.forms.starts import find_drafts
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
 from symtask.fitting.mixed import UNDECIDED

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from symtask import SymtaskWarning, Task, load, search
+from symtask.data.tasks.dataset import Dataset
 from symtask.fitting.outliers import gross_errors
-from symtask.tasks.dataset import Dataset
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning"),
@@ -163,4 +163,25 @@ def test_a_quantile_is_not_called_a_poor_fit_but_a_useless_form_is():
     )
     assert "no less squared error" in str(
         search(Task("y", {"x": x}, 0.1 + 3 * noise(80)), form="a*exp(-50*x)")
+    )
+
+
+def test_swapped_cells_do_not_decide_a_form():
+    rng = np.random.default_rng(0)
+    height = rng.normal(170, 9, 200).round()
+    weight = (1.15 * height - 130 + rng.normal(0, 8, 200)).round()
+    weight[20] += 38  # a heavy person
+    height[11], weight[11] = 57, 166
+    result = search(Task("y", {"x": height}, weight), form="a + b*x")
+    assert result["y"].outliers == (12,)
+    assert result.laws[0].constants["b"].item() == pytest.approx(1.15, abs=0.15)
+
+
+@pytest.mark.parametrize("form", ["a*x", None])
+def test_stated_errors_are_the_only_weights(form):
+    x = np.geomspace(1, 300, 60)
+    y, sigma = 2 * x * (1 + 3 * noise(60)), np.sqrt(x)
+    model = search(Task("y", {"x": x}, y, sigma=sigma), form=form, max_size=3, effort=0.1)["y"]
+    assert model.formula.estimate.values == pytest.approx(
+        np.sum(x * y / sigma**2) / np.sum(x * x / sigma**2), 1e-4
     )

@@ -8,34 +8,29 @@ from formulas import plain_value
 from plain_mixed import PlainMixedModel, named_form
 from plain_prices import plain_structure, printed_nodes, span, widest_wave
 
-from symtask.algorithms.cooperative.appraisal import CALM_WAVE
+from symtask.algorithms.cooperative.laws.annealer import LawAnnealer, LawJob
+from symtask.algorithms.cooperative.laws.annealing.draft import Draft
+from symtask.algorithms.cooperative.laws.annealing.penalties import HIDDEN_SCALE_NATS, UNSCALED_NATS
+from symtask.algorithms.cooperative.laws.annealing.walk import anneal_laws
+from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.terms.annealing.surrogate_cost import CALM_WAVE
 from symtask.algorithms.cooperative.tuning import Tuning
-from symtask.algorithms.laws.annealing import anneal_laws
-from symtask.algorithms.laws.conduct import (
-    HIDDEN_SCALE_NATS,
-    MOST_WILD_NATS,
-    UNSCALED_NATS,
-    WILD_NATS,
-    WILD_NATS_PER_ROW,
-)
-from symtask.algorithms.laws.explorer import LawExplorer, LawJob
-from symtask.algorithms.laws.family import Draft, Family
 from symtask.algorithms.protocol import Settings
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.lanes import WIDTH
 from symtask.expressions.operators import ADD, DIV, MUL, SQRT, SQUARE, SUB
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
 from symtask.expressions.tree import Call, Number, Symbol, postorder, substitute, symbols
-from symtask.fitting.description import RISK_NATS, RISK_NATS_PER_NODE
-from symtask.tasks.dataset import Dataset
+from symtask.fitting.extrapolation import RISK_NATS, RISK_NATS_PER_NODE, WILD_NATS
 
 INPUTS = ("x", "y")
 # What a form pays if it turns back beyond the rows, as a share of what it pays for exploding there.
 TURNING = 0.6
 
 
-def explorer_for(truth, layout, noise=0.05):
+def annealer_for(truth, layout, noise=0.05):
     """The constant a differs between tasks, and so do the noise and the rows' weights."""
     rng, datasets = np.random.default_rng(0), []
     for number, rows in enumerate(layout):
@@ -43,7 +38,7 @@ def explorer_for(truth, layout, noise=0.05):
         lines = dict(zip(INPUTS, columns, strict=True)) | {"a": np.full(rows, rng.uniform(1, 3))}
         y = plain_value(parse(truth), lines) + rng.normal(0, noise * (1 + number % 3), rows)
         datasets.append(Dataset(str(number), INPUTS, columns, y, rng.uniform(0.3, 3, rows), grouped=True))
-    return LawExplorer(
+    return LawAnnealer(
         Family(datasets, None, "auto"), range(len(layout)), Rules.of(Settings(seed=0), Tuning())
     )
 
@@ -52,22 +47,22 @@ def explorer_for(truth, layout, noise=0.05):
 def filed(monkeypatch):
     """Runs a job a step at a time. A law's record lacks its spreads, which are then still in the solver."""
 
-    def run(explorer, work=0):
+    def run(annealer, work=0):
         def step_by_step(study, breeder, template, colony, work):
             while True:
                 before = colony.archive["nats"].copy()
-                anneal_laws(study, breeder, template, colony, int(colony.desk["spent"][0]) + bool(work))
+                anneal_laws(study, breeder, template, colony, int(colony.workspace["spent"][0]) + bool(work))
                 for place in np.flatnonzero(colony.archive["nats"] != before):
                     law = colony.archive[place].copy()
                     assert law["nats"] < before[place]
-                    twin = PlainMixedModel(explorer.pool, INPUTS, code_of(law), law["count"], study.fit)
-                    laws.append((place, law, twin, study.mixture.tallies["noise_nats"].copy()))
-                if colony.desk["spent"][0] >= work:
+                    twin = PlainMixedModel(annealer.pool, INPUTS, code_of(law), law["count"], study.fit)
+                    laws.append((place, law, twin, study.mixed.tallies["noise_nats"].copy()))
+                if colony.workspace["spent"][0] >= work:
                     return
 
         laws = []
         monkeypatch.setitem(LawJob.__call__.__globals__, anneal_laws.__name__, step_by_step)
-        explorer.job((0,), work)(explorer.family.datasets)
+        annealer.job((0,), work)(annealer.family.datasets)
         return laws
 
     return run
@@ -112,7 +107,7 @@ def waywardness(formula, outlook):
     return TURNING * turns, TURNING * (turns or np.any(is_read & ~is_clear))
 
 
-def extrapolation_nats(formulas, outlook, rows):
+def extrapolation_nats(formulas, outlook):
     """Each task's formula pays for a pole, a hole or a fast wave among its rows, and for its ways beyond."""
     risky = sum(
         span(formula, INPUTS, box) == math.inf or widest_wave(formula, INPUTS, box) > CALM_WAVE
@@ -120,11 +115,10 @@ def extrapolation_nats(formulas, outlook, rows):
     )
     risk = risky and risky * RISK_NATS + RISK_NATS_PER_NODE * len(list(postorder(formulas[0])))
     ways = [waywardness(formula, outlook) for formula in formulas]
-    price = min(WILD_NATS + WILD_NATS_PER_ROW * rows, MOST_WILD_NATS)
-    return risk + price * (np.max(ways, axis=0) + np.mean(ways, axis=0)) / 2
+    return risk + WILD_NATS * (np.max(ways, axis=0) + np.mean(ways, axis=0)) / 2
 
 
-def assert_scored_plainly(explorer, place, law, twin, noise_prices):
+def assert_scored_plainly(annealer, place, law, twin, noise_prices):
     """Returns the charge for the law's behaviour."""
     tasks, (form, names) = len(twin.errors), named_form(code_of(law), INPUTS, law["count"])
     values = law["values"][: tasks + 1, : law["count"]]
@@ -136,7 +130,7 @@ def assert_scored_plainly(explorer, place, law, twin, noise_prices):
 
     formulas = [substitute(form, dict(zip(names, map(Number, row), strict=True))) for row in values[:-1]]
     structure = plain_structure(form, INPUTS) + scale_nats(form)
-    least, most = extrapolation_nats(formulas, explorer.outlook, twin.counts.sum())
+    least, most = extrapolation_nats(formulas, annealer.outlook)
     assert place == printed_nodes(formulas[0])
     assert law["structure"] == pytest.approx(structure)
     assert law["task_nats"][:tasks] == pytest.approx(twin.task_nats() + noise_prices, abs=1e-4)
@@ -150,17 +144,17 @@ def assert_scored_plainly(explorer, place, law, twin, noise_prices):
 )
 @pytest.mark.parametrize("truth", ["a*exp(-0.7*x) + y", "2*x/(a + x*y)"])
 def test_searched_laws(filed, truth, layout):
-    explorer = explorer_for(truth, layout)
-    laws = filed(explorer, work=30_000_000)
+    annealer = annealer_for(truth, layout)
+    laws = filed(annealer, work=30_000_000)
     assert len(laws) > 8
     for law in laws:
-        assert_scored_plainly(explorer, *law)
+        assert_scored_plainly(annealer, *law)
 
 
-def with_guest(explorer, text, **constants):
+def with_guest(annealer, text, **constants):
     code, means = encode(parse(text), INPUTS, constants), np.array(list(constants.values()))
-    explorer.guests = [Draft(code, means, np.ones(len(means), bool))]
-    return explorer
+    annealer.guests = [Draft(code, means, np.ones(len(means), bool))]
+    return annealer
 
 
 @pytest.mark.parametrize(
@@ -177,15 +171,15 @@ def with_guest(explorer, text, **constants):
     ],
 )
 def test_poles_waves_turns_and_explosions(filed, text, is_tame):
-    explorer = explorer_for(text.replace("b", "1.7"), (40, 33, 50), noise=0.001)
-    [law] = filed(with_guest(explorer, text, a=2.0, b=1.7))
-    assert (assert_scored_plainly(explorer, *law) == 0) == is_tame
+    annealer = annealer_for(text.replace("b", "1.7"), (40, 33, 50), noise=0.001)
+    [law] = filed(with_guest(annealer, text, a=2.0, b=1.7))
+    assert (assert_scored_plainly(annealer, *law) == 0) == is_tame
 
 
 @pytest.mark.parametrize(
     "text", ["a*log(x - 2) + b", "a*exp(900*x) + b", "a*b*x", "a*x + b*(x + 1e-9*y)", "a*sin(500*x) + b"]
 )
 def test_a_form_that_is_undefined_redundant_or_too_fast_for_the_rows_is_not_filed(filed, text):
-    explorer = explorer_for("a*x + 1", (20, 1, 17))
-    assert not filed(with_guest(explorer, text, a=2.0, b=1.0))
-    assert filed(with_guest(explorer, "a*x + b", a=2.0, b=1.0))
+    annealer = annealer_for("a*x + 1", (20, 1, 17))
+    assert not filed(with_guest(annealer, text, a=2.0, b=1.0))
+    assert filed(with_guest(annealer, "a*x + b", a=2.0, b=1.0))

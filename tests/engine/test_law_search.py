@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from symtask.algorithms.cooperative.team import Team
-from symtask.algorithms.laws.search import FIRST_REVIEW_WORK
+from symtask.algorithms.cooperative.scheduling.state import SearchState
+from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.protocol import Settings
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.parser import parse
-from symtask.tasks.dataset import Dataset
 
 
 @np.errstate(all="ignore")
@@ -18,7 +18,7 @@ def test_a_side_that_a_new_split_replaced_is_not_reviewed():
         Dataset(str(k), ("x",), x[None], y + rng.normal(0, 0.01, 20), np.ones(20))
         for k, y in enumerate(curves)
     ]
-    [search] = Team(datasets, Settings(seed=0)).laws
+    [search] = SearchState(datasets, Settings(seed=0), Tuning()).laws
     for task in search.tasks:
         task.begin()
     [line], [wave] = (search.as_draft(parse(text)) for text in ("2.5*x", "2.5*sin(3.01*x)"))
@@ -26,10 +26,10 @@ def test_a_side_that_a_new_split_replaced_is_not_reviewed():
     replaced = search.children[search.root][0]
     replaced.guests.append(wave)
     replaced.absorb(replaced.job((0,), 0)(datasets))
-    replaced.spent = 5 * FIRST_REVIEW_WORK
+    replaced.spent = 5 * Tuning().first_law_review
 
     search.split(search.root, line, {0, 1})
     search.review(replaced)
 
-    assert [explorer.members for explorer in search.explorers[1:]] == [(0, 1), (2, 3, 4, 5, 6, 7)]
+    assert [annealer.members for annealer in search.annealers[1:]] == [(0, 1), (2, 3, 4, 5, 6, 7)]
     assert list(search.children) == [search.root]

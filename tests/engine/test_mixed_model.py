@@ -76,7 +76,7 @@ def random_laws(layout, count=12):
         logged = own & (rng.random(len(means)) < 0.5)
         fit.roles["sign"][logged] = np.sign(fit.values[-1, logged])
         fit.values[:, logged] = np.log(np.abs(fit.values[:, logged]))
-        fit.roles["pull"] = own * rng.uniform(3, 300, len(means))
+        fit.roles["prior_precision"] = own * rng.uniform(3, 300, len(means))
         fit.offsets[:] = own * rng.normal(0, 0.05, fit.offsets.shape)
         if fitted.settle(0, decide=False) == np.inf:
             continue
@@ -95,7 +95,7 @@ def laws(request):
 def test_the_marginal_is_laplaces(laws):
     for fitted, twin in laws:
         tallies, units = (
-            fitted.mixture.tallies,
+            fitted.mixed.tallies,
             fitted.pool.by_task(fitted.pool.joined.weights * np.log(fitted.pool.deviations)),
         )
         assert fitted.fit.errors == pytest.approx(twin.errors, rel=1e-8, abs=0)
@@ -107,7 +107,7 @@ def test_the_marginal_is_laplaces(laws):
 def test_the_evidence_for_a_constant_is_generalised_least_squares(laws):
     for fitted, twin in laws:
         for j in range(fitted.count):
-            tallies = fitted.mixture.tallies.copy()
+            tallies = fitted.mixed.tallies.copy()
             weigh_evidence(j, fitted.count, fitted.fit, tallies)
             estimates, precisions = twin.evidence(j)
             assert tallies["precision"] == pytest.approx(precisions, rel=1e-6)
@@ -140,7 +140,7 @@ def test_a_linear_laws_marginal_is_the_density_of_all_rows_together():
     rows = stats.multivariate_normal(
         whole @ twin.means, block_diag(*within) + whole * twin.prior_widths**2 @ whole.T
     )
-    prices = 2 * SPREAD_NATS + fitted.mixture.tallies["noise_nats"].sum()
+    prices = 2 * SPREAD_NATS + fitted.mixed.tallies["noise_nats"].sum()
     expected = -rows.logpdf(fitted.pool.joined.target) - len(whole) / 2 * np.log(2 * np.pi) + prices
     assert fitted.nats == pytest.approx(expected, abs=1e-3)
 
@@ -148,12 +148,12 @@ def test_a_linear_laws_marginal_is_the_density_of_all_rows_together():
 def test_a_balanced_study_gets_the_variances_of_its_analysis_of_variance():
     tasks, rows = 9, 7
     fitted = simulated(parse("a"), {"a": 0.1}, [0.6], [rows] * tasks, noise=1.0, uneven=False)
-    fitted.mixture.choices[:] = ALWAYS_OWN
+    fitted.mixed.choices[:] = ALWAYS_OWN
     fitted.settle(30, decide=False)
     table = fitted.pool.joined.target.reshape(tasks, rows)
     within, between = table.var(axis=1, ddof=1).mean(), table.mean(axis=1).var(ddof=1)
     assert fitted.pool.scale**2 / fitted.fit.precisions == pytest.approx([within] * tasks, rel=1e-3)
-    assert 1 / fitted.fit.roles["pull"][0] == pytest.approx(between - within / rows, rel=0.01)
+    assert 1 / fitted.fit.roles["prior_precision"][0] == pytest.approx(between - within / rows, rel=0.01)
     assert fitted.covariances()[0].item() == pytest.approx(between / tasks, rel=0.01)
 
 
@@ -163,7 +163,7 @@ def test_constants_that_can_hardly_be_told_apart(gap, spreads):
     form = parse(f"a*x + b*(x + {gap}*y) + c")
     fitted = simulated(form, {"a": 1, "b": 2, "c": 3}, spreads, LAYOUTS["small"])
     fitted.settle(0, decide=False)
-    twin, prices = twin_of(fitted), fitted.mixture.tallies["noise_nats"] + fitted.pool.unit_nats
+    twin, prices = twin_of(fitted), fitted.mixed.tallies["noise_nats"] + fitted.pool.unit_nats
     assert fitted.nats == pytest.approx(twin.nats() + prices.sum(), abs=1e-5)
     shared = fitted.covariances()[0]
     if gap:
@@ -176,7 +176,7 @@ def test_a_task_that_says_nothing_of_a_constant_has_no_precision():
     fitted = simulated(parse("a*x + b*y"), {"a": 1, "b": 2}, [0.3, 0.3], LAYOUTS["small"])
     fitted.rows.columns[1, :5] = 0
     fitted.settle(0, decide=False)
-    weigh_evidence(1, 2, fitted.fit, tallies := fitted.mixture.tallies)
+    weigh_evidence(1, 2, fitted.fit, tallies := fitted.mixed.tallies)
     assert (tallies["precision"] > 0).tolist() == [False, True, True, True, True]
     assert np.isfinite(tallies["estimate"]).all()
 

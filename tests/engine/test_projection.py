@@ -3,15 +3,11 @@
 import numpy as np
 import pytest
 from formulas import COMMON_OPCODES, random_expression
-from plain_sums import ROW_COUNTS, SumProblem, least_squares, unexplained
+from plain_sums import ROW_COUNTS, SumProblem, least_squares
 from scipy import optimize
 
-from symtask.algorithms.cooperative.annealing import ADDITION, HOPEFUL, SWAP, screen
-from symtask.algorithms.cooperative.fragment import CAPACITY, NO_DONOR, to_fragments
-from symtask.algorithms.cooperative.jobs import _load_basis
-from symtask.algorithms.cooperative.model import MODEL, MOST_TERMS
-from symtask.algorithms.cooperative.population import DESK, PEER, WALKER, Population
-from symtask.algorithms.cooperative.projection import (
+from symtask.algorithms.cooperative.terms.annealing.population import WALKER, WORKSPACE, Population
+from symtask.algorithms.cooperative.terms.annealing.projection import (
     LEAST_NOVELTY,
     Sample,
     left_out_error,
@@ -22,7 +18,11 @@ from symtask.algorithms.cooperative.projection import (
     refine,
     solve_coefficients,
 )
-from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, coefficients_of
+from symtask.algorithms.cooperative.terms.annealing.sums import MODEL, MOST_TERMS
+from symtask.algorithms.cooperative.terms.annealing.walk import ADDITION, HOPEFUL, SWAP, screen
+from symtask.algorithms.cooperative.terms.jobs import _load_basis
+from symtask.algorithms.cooperative.terms.views import PLAIN, PRODUCT, coefficients_of
+from symtask.algorithms.cooperative.variation.postfix_buffer import CAPACITY, NO_DONOR, to_fragments
 from symtask.expressions.evaluator import thread_scratch
 from symtask.expressions.parser import parse
 from symtask.expressions.tree import Number, postorder, size
@@ -45,7 +45,7 @@ class Projected:
         _load_basis(problem.surrogate, np.inf).view(np.float64)[:] = np.nan
         [self.basis] = _load_basis(problem.surrogate, np.inf)
         columns = problem.features.sample(problem.rows)
-        self.sample = Sample(columns, *problem.explorer.guard, thread_scratch(CAPACITY))
+        self.sample = Sample(columns, *problem.annealer.guard, thread_scratch(CAPACITY))
         self.error = project(self.basis, self.sample, self.model, 0)
 
     @property
@@ -65,16 +65,18 @@ class Projected:
     def refine(self, first=0, goal=np.inf):
         return refine(self.basis, self.sample, self.model, first, self.error, goal)
 
-    def screen(self, term, peer_residual):
-        """What the term promises in each role, and its score for the peer."""
-        desk, peers, [walker] = np.zeros(1, DESK), np.zeros(1, PEER), np.zeros(1, WALKER)
-        desk["base"], desk["child"] = self.model, to_fragments([self.problem.code(term)], [NO_DONOR])
-        desk["promise"], walker["price"] = np.inf, PRICE
-        peers["residual"][0, : len(peer_residual)] = peer_residual
+    def screen(self, term):
+        """What the term promises in each role."""
+        workspace, [walker] = np.zeros(1, WORKSPACE), np.zeros(1, WALKER)
+        workspace["base"], workspace["child"] = (
+            self.model,
+            to_fragments([self.problem.code(term)], [NO_DONOR]),
+        )
+        workspace["promise"], walker["price"] = np.inf, PRICE
         models = np.zeros(0, MODEL)
-        population = Population(np.zeros(0, WALKER), models, models, np.zeros(0), peers, desk)
+        population = Population(np.zeros(0, WALKER), models, models, np.zeros(0), workspace)
         screen(self.basis, self.sample, population, walker, self.error)
-        return desk["promise"][0], peers["score"][0]
+        return workspace["promise"][0]
 
 
 @pytest.fixture(
@@ -224,7 +226,6 @@ def test_refining_gives_up_on_a_goal_out_of_reach():
 
 def test_screening_foretells_the_error_of_adding_or_swapping_a_term(problem):
     rng, roles = np.random.default_rng(0), np.zeros(3)
-    peer = least_squares(problem.free[:, :1], rng.normal(size=problem.rows))[1]
     for base in random_sums(problem, 5):
         projected = Projected(problem, base)
         for term in (random_expression(rng, 3, COMMON_OPCODES) for _ in range(15)):
@@ -236,11 +237,8 @@ def test_screening_foretells_the_error_of_adding_or_swapping_a_term(problem):
                 expected[SWAP] = np.log(problem.error([*base[:-1], term])) + PRICE * nodes
             elif novelty > 1e-20 or problem.novelty([*base[:-1], term]) > 1e-20:
                 continue
-            promises, score = projected.screen(term, peer)
+            promises = projected.screen(term)
             assert promises == pytest.approx(expected, abs=1e-7)
-            if novelty > 1e-5:
-                gain = peer @ peer - unexplained(problem.design([term])[:, [0, -1]], peer)
-                assert score == pytest.approx(gain / (nodes + 10), rel=1e-6)
             roles += np.isfinite(promises)
     assert 0 < roles[HOPEFUL] < roles[ADDITION] < 75
 
@@ -248,10 +246,10 @@ def test_screening_foretells_the_error_of_adding_or_swapping_a_term(problem):
 def test_a_term_that_adds_nothing_may_only_replace_a_longer_one():
     problem = SumProblem(100)
     projected = Projected(problem, terms_in("x, 2*y - x"))
-    promises, _ = projected.screen(parse("y"), [])
+    promises = projected.screen(parse("y"))
     assert promises[SWAP] == pytest.approx(np.log(projected.error) + PRICE * 4)
     assert np.isinf(promises[[ADDITION, HOPEFUL]]).all()
-    assert np.isinf(projected.screen(parse("3*y + 5*x - 1"), [])[0]).all()
+    assert np.isinf(projected.screen(parse("3*y + 5*x - 1"))).all()
 
 
 def test_the_longest_sum_is_solved_and_takes_no_more_terms():
@@ -259,5 +257,5 @@ def test_the_longest_sum_is_solved_and_takes_no_more_terms():
     terms = [parse(f"sin({1.6 * (k + 1)}*z)") for k in range(MOST_TERMS)]
     projected = Projected(problem, terms)
     assert projected.coefficients == pytest.approx(problem.coefficients(terms), rel=1e-8)
-    promises, _ = projected.screen(parse("x*y"), [])
+    promises = projected.screen(parse("x*y"))
     assert promises[ADDITION] == np.inf > promises[SWAP]

@@ -5,8 +5,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from symtask import Task, search
-from symtask.fitting import ridge as module
-from symtask.fitting.rounding import Posterior
+from symtask.fitting.constants import ridge as module
+from symtask.fitting.constants.rounding import Posterior
 
 
 @pytest.fixture

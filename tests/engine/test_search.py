@@ -240,3 +240,8 @@ def test_only_the_given_operators_and_size():
 def test_weights_count_rows():
     X = pd.DataFrame({"x": [1.0, 1.0, 1.0]})
     assert str(search([Task("y", X, [0.0, 4.0, 9.0], sample_weight=[3, 1, 0])])["y"].formula) == "1"
+
+
+def test_the_smallest_size_holds_a_proportion():
+    X = table(60, x=(1, 300))
+    assert str(fit(X, 2 * X.x + noise(60, 5.0), max_size=3).formula).endswith("*x")

@@ -10,7 +10,7 @@ from formulas import with_numpy
 from numba.core.dispatcher import Dispatcher
 
 from symtask import Task, load, search
-from symtask.algorithms.laws.conduct import form_nats
+from symtask.algorithms.cooperative.laws.annealing.penalties import form_nats
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
 

@@ -48,7 +48,7 @@ def test_weighted_fit_matches_scipy():
 def test_block_solver_matches_a_dense_penalised_fit():
     pool, _ = decays([3, 300, 17, 1, 40], np.random.default_rng(0))
     fitted = start(pool, [True, False, False])
-    fitted.fit.roles["pull"][0], fitted.fit.precisions[:] = 30.0, [1e3, 2e3, 3e3, 4e3, 5e3]
+    fitted.fit.roles["prior_precision"][0], fitted.fit.precisions[:] = 30.0, [1e3, 2e3, 3e3, 4e3, 5e3]
     fitted.solve(100, 1e-15)
 
     def residuals(vector):
@@ -117,13 +117,13 @@ def test_logistic_fit_matches_scikit_learn():
     np.testing.assert_allclose(fitted.values, [peer.coef_[0, 0], peer.intercept_[0]], rtol=0.01)
 
 
-def test_description_length_does_not_depend_on_units():
+def test_units_shift_every_formulas_description_length_alike():
     rng = np.random.default_rng(0)
     x = rng.uniform(0, 5, 50)
     y = 3 * np.exp(-0.7 * x) + rng.normal(0, 0.05, 50)
     plain = problem(x, y).fit(parse("2*exp(-0.5*x)")).nats
     assert problem(x * 1e9, y * 1e-20).fit(parse("2e-20*exp(-5e-10*x)")).nats == pytest.approx(
-        plain, abs=1e-3
+        plain + 50 * np.log(1e-20), abs=1e-3
     )
 
 
@@ -142,8 +142,7 @@ def test_a_formula_explodes_if_it_is_vast_where_correlated_inputs_part():
     box = np.stack([columns.min(axis=1), columns.max(axis=1)], axis=1)
     problem = Problem(["a", "b"], lay_out(columns), box, np.zeros(2), a, np.ones(200), None)
     steep, mild = (problem.fit(parse(f"a + 0.1*exp({rate}*(a - b))"), tries=0) for rate in (30, 3))
-    assert not problem.spikes(steep)
-    assert problem.explodes(steep) and not problem.explodes(mild)
+    assert problem.absurdity_nats(steep) > 0 == problem.absurdity_nats(mild)
 
 
 def test_constants_that_run_away_do_not_make_a_law_cheaper():

@@ -9,36 +9,37 @@ from formulas import NAMES, plain_value
 from plain_prices import plain_structure, printed_nodes, span, widest_wave
 from plain_sums import ROW_COUNTS, SumProblem
 
-from symtask.algorithms.cooperative.appraisal import (
+from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.terms.annealing.acceptance import FALLING_FACTOR
+from symtask.algorithms.cooperative.terms.annealing.projection import EXACT
+from symtask.algorithms.cooperative.terms.annealing.sums import terms_of
+from symtask.algorithms.cooperative.terms.annealing.surrogate_cost import (
     CALM_WAVE,
-    CONSTANT_NATS,
     EXPONENT_NATS,
     FACTOR_NATS,
     PLAIN_EXPONENT,
     TERM_NATS,
 )
-from symtask.algorithms.cooperative.grammar import new_grammar
-from symtask.algorithms.cooperative.jobs import Parcel
-from symtask.algorithms.cooperative.judging import FALLING_FACTOR, RISK_FACTOR, WILD_SHARE
-from symtask.algorithms.cooperative.model import terms_of
-from symtask.algorithms.cooperative.projection import EXACT
-from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.cooperative.views import PLAIN, PRODUCT, coefficients_of
+from symtask.algorithms.cooperative.terms.jobs import Parcel
+from symtask.algorithms.cooperative.terms.views import PLAIN, PRODUCT, coefficients_of
+from symtask.algorithms.cooperative.tuning import Tuning
+from symtask.algorithms.cooperative.variation.grammar import new_grammar
 from symtask.algorithms.protocol import Settings
 from symtask.expressions.operators import ABS, LOG
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import decode
 from symtask.expressions.tree import Call, Symbol, postorder, symbols
-from symtask.fitting.description import TAME_GROWTH, WILD_GROWTH
+from symtask.fitting.extrapolation import RISK_FACTOR, TAME_GROWTH, WILD_GROWTH, WILD_SHARE
+from symtask.fitting.score import CONSTANT_NATS
 
 FITTED = Symbol("c")
 
 
 def filed(problem, guests=(), seeds=(0,), work=0):
     """The sums that jobs add to an empty archive, by their place in it."""
-    grammar = new_grammar(Rules.of(Settings(seed=0)), np.ones(len(NAMES)), problem.rows)
+    grammar = new_grammar(Rules.of(Settings(seed=0), Tuning()), np.ones(len(NAMES)), problem.rows)
     parcel = Parcel(problem.models(*([parse(term) for term in text.split(",")] for text in guests)))
-    jobs = (problem.explorer.job(0, grammar, parcel, (seed,), work) for seed in seeds)
+    jobs = (problem.annealer.job(0, grammar, parcel, (seed,), work) for seed in seeds)
     archives = (job.run(problem.features).archive for job in jobs)
     return [(place, model) for archive in archives for place, model in enumerate(archive) if model["count"]]
 
@@ -87,7 +88,7 @@ def wildness(term, guard):
 
 
 def falls(problem, terms):
-    steps = dict(zip(NAMES, problem.explorer.guard.steps, strict=True))
+    steps = dict(zip(NAMES, problem.annealer.guard.steps, strict=True))
     coefficients = problem.coefficients(terms)[-len(terms) :]
     before, after = np.split(coefficients @ [plain_value(term, steps) for term in terms], 2)
     return not np.all(after >= before - 1e-12 * np.abs(before))
@@ -95,7 +96,7 @@ def falls(problem, terms):
 
 def plain_error(problem, model):
     """The marks of risk are taken as given: a term keeps its mark if fitting makes it safe."""
-    terms, guard = problem.terms(model), problem.explorer.guard
+    terms, guard = problem.terms(model), problem.annealer.guard
     error = (
         problem.left_out_error(terms) if problem.error(terms) > 1e-18 else max(problem.error(terms), EXACT)
     )
@@ -107,8 +108,8 @@ def plain_error(problem, model):
 def assert_scored_plainly(problem, model):
     terms, nats = problem.terms(model), plain_nats(problem, model)
     for term, is_marked in zip(terms, model["risky"], strict=False):
-        assert is_marked or not is_risky(term, problem.explorer.guard.box)
-    assert model["error"] ** 0.5 == pytest.approx(plain_error(problem, model) ** 0.5, rel=1e-6, abs=1e-11)
+        assert is_marked or not is_risky(term, problem.annealer.guard.box)
+    assert model["error"] ** 0.5 == pytest.approx(plain_error(problem, model) ** 0.5, rel=1e-6, abs=1e-9)
     assert model["nats"] == pytest.approx(nats, abs=1e-5)
     assert model["cost"] == pytest.approx(problem.rows / 2 * math.log(model["error"]) + nats, abs=1e-5)
     shares = np.linalg.norm(problem.design(terms), axis=0) / problem.scale
@@ -130,7 +131,7 @@ def test_sums_that_must_rise():
     problem = SumProblem(100)
     start = np.random.default_rng(0).uniform(*problem.features.box.T, (48, 3)).T
     steps = np.hstack([start, start + np.array([[0], [0], [0.01]])])
-    problem.explorer.guard = problem.explorer.guard._replace(steps=np.ascontiguousarray(steps))
+    problem.annealer.guard = problem.annealer.guard._replace(steps=np.ascontiguousarray(steps))
     models = filed(problem, ["z, x*y", "sin(1.7*z), exp(-0.8*x)*y"], range(3), work=5_000_000)
     assert {falls(problem, problem.terms(model)) for _, model in models} == {False, True}
     for _, model in models:

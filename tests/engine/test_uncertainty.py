@@ -81,13 +81,13 @@ def test_standard_errors_of_quantile_regression(loss, level):
 @pytest.mark.parametrize(
     ("measure", "y", "options", "told"),
     [
-        ("relative RMSE", np.exp(X.x) / X.x * (1 + 0.03 * NORMAL), {}, {}),
+        ("relative RMSE", (2 + np.exp(X.x)) / X.x * (1 + 0.03 * NORMAL), {}, {}),
         ("weighted RMSE", np.sin(X.x) + NORMAL * X.x / 20, {}, {"sigma": X.x}),
         ("mean loss", np.sin(X.x) + NORMAL / 9, {"loss": "quantile(0.9)"}, {}),
     ],
 )
 def test_the_errors_along_a_front_are_those_that_ordered_it(measure, y, options, told):
-    from symtask.api.summary import front_section
+    from symtask.present.summary import front_section
 
     listing = front_section(fit(y, None, options, **told)["y"]).listing
     errors = [float(row[2]) for row in listing.rows]

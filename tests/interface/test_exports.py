@@ -14,14 +14,14 @@ import xlsxwriter
 from random_formulas import random_expression
 
 from symtask import Formula, InputError, Result, load
-from symtask.api.task_model import TaskModel
+from symtask.data.tables.encoding import Column, Encoding
+from symtask.data.tables.table import as_table
 from symtask.export.spreadsheet import cell
 from symtask.expressions.operators import OPERATORS
 from symtask.expressions.parser import parse_program
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Call, postorder
-from symtask.tasks.encoding import Column, Encoding
-from symtask.tasks.table import as_table
+from symtask.results.task_model import TaskModel
 
 NUMERIC = ["E", "lambda", "sin", "a b", "a_b", "double", "np", "NAN", "2 */ \\\n#", "日本"]
 SCIENTIFIC = [

@@ -12,10 +12,10 @@ import pytest
 import xlsxwriter
 
 from symtask import Formula
+from symtask.data.tables.encoding import Column, Encoding
+from symtask.data.tables.table import as_table
 from symtask.expressions.operators import OPERATORS
 from symtask.expressions.parser import parse_program
-from symtask.tasks.encoding import Column, Encoding
-from symtask.tasks.table import as_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
 

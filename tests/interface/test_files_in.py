@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from symtask import load
-from symtask.tasks.notation import TEXT, only_plain_numbers, plain_numbers
+from symtask.data.tables.notation import TEXT, only_plain_numbers, plain_numbers
 
 FIT = "fit data --target conc --group subject --json"
 

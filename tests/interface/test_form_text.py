@@ -5,8 +5,8 @@ import pytest
 
 from symtask import InputError, SymtaskWarning, Task
 from symtask.api.form_text import form_for
+from symtask.data.tasks.prepare import prepare
 from symtask.expressions.text import to_text
-from symtask.tasks.prepare import prepare
 
 X = {"site": list("ppqq"), "time": [1, 2, 3, 4], "dose (mg)": [1, 2, 2, 5], "soil": list("xyzx")}
 TASKS = prepare([Task("conc", X, np.arange(4.0), group="site")])
@@ -54,8 +54,8 @@ def test_a_declared_name_is_a_constant(statement):
         ("A*time; B > 0", "no constant 'B'"),
         ("A*time; time > 0", "it is a column"),
         ("A*time; 2 < A < 1", "no range"),
-        ("A*time + B; A < B", "one constant with numbers"),
-        ("A*time; A == 1", "one constant with numbers"),
+        ("A*time + B; A < B", "one name with numbers"),
+        ("A*time; A == 1", "one name with numbers"),
         ("A*time; comon(A)", "did you mean 'common'"),
         ("A*time; common(A); per_task(A)", "both common and per_task"),
         ("A*time; A = 1", "one formula"),

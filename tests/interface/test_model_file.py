@@ -10,7 +10,7 @@ import pytest
 from straight_lines import StraightLines
 
 from symtask import InputError, SymtaskWarning, Task, load, search
-from symtask.api.model_file import checksum
+from symtask.results.model_file import checksum
 
 SAVED = Path(__file__).parent / "data" / "model_version_1.json"
 LAW = SAVED.with_name("law_version_1.json")

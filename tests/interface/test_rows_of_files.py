@@ -9,8 +9,8 @@ import pytest
 import xlsxwriter
 
 from symtask import InputError
-from symtask.files.reading import Reading, read_positions, read_ranges, read_sheet
-from symtask.tasks.notation import Notation
+from symtask.data.files.reading import Reading, read_positions, read_ranges, read_sheet
+from symtask.data.tables.notation import Notation
 
 pytestmark = pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning")
 
@@ -393,3 +393,27 @@ def test_formulas_that_were_never_calculated_are_named(read, stored):
     with pytest.raises(InputError, match="row 5 of column 'y' was never calculated"):
         sheet.typed("y")
     assert read(workbook(lambda page: page.write_formula("C5", "=3*B5", value=6))).typed("y")[5] == 6
+
+
+@pytest.mark.parametrize(
+    "statistic",
+    [
+        np.ptp,
+        lambda values: np.exp(np.mean(np.log(values))),
+        lambda values: 100 * np.std(values, ddof=1) / np.mean(values),
+        lambda values: np.std(values, ddof=1),
+    ],
+    ids=["range", "geometric mean", "variation", "deviation"],
+)
+def test_a_lone_statistic_under_free_names(tmp_path, statistic):
+    rows = [*zip(TOWNS, X, Y, strict=True), ("Kennzahl", round(statistic(X), 3), round(statistic(Y), 3))]
+    pd.DataFrame(rows, columns=["town", "x", "y"]).to_csv(path := tmp_path / "towns.csv", index=False)
+    assert list(read_sheet(path, ["y"], Reading(None, None, Notation())).data["town"]) == TOWNS
+
+
+@pytest.mark.parametrize("rows", [(), [(1, 12)]])
+def test_a_closing_line_with_a_number_and_rows_that_include_the_title(tmp_path, rows):
+    lines = ["Logger 3", "Interval 60 s", "x y", *map("{} {}".format, X, Y, strict=True), "", "End of run 8"]
+    (path := tmp_path / "log.txt").write_text("\n".join(lines))
+    data = read_sheet(path, ["y"], Reading(None, None, Notation(), rows)).data
+    assert list(data) == ["x", "y"] and list(data["y"].astype(float)) == list(Y)

@@ -7,7 +7,7 @@ import pytest
 from straight_lines import LineRun, StraightLines
 
 from symtask import InputError, SymtaskWarning, Task, search
-from symtask.api.workers import thread_workers
+from symtask.runtime.workers import thread_workers
 
 X = np.arange(6.0)
 TASKS = [Task(name, X, slope * X) for slope, name in enumerate("abc")]
@@ -41,8 +41,8 @@ def test_effort_scales_the_work(effort, epochs):
 )
 def test_time_limit_replaces_the_work_and_covers_finishing(monkeypatch, options, finishing, epochs):
     run = Scripted(lambda done: None, finishing)
-    for module in ("loop", "search"):
-        monkeypatch.setattr(f"symtask.api.{module}.clock", lambda: float(run.done))  # a second an epoch
+    for module in ("runtime.loop", "api.search"):
+        monkeypatch.setattr(f"symtask.{module}.clock", lambda: float(run.done))  # a second an epoch
     assert len(search(TASKS, algorithm=run, time_limit=200.5, n_jobs=1, **options).history) == epochs
 
 
@@ -55,7 +55,7 @@ def test_outcomes_arrive_in_the_order_of_the_plan():
 
 def test_a_long_epoch_is_abandoned_when_the_search_must_stop(monkeypatch):
     started = []
-    monkeypatch.setattr("symtask.api.workers.clock", lambda: 0.15 * len(started))
+    monkeypatch.setattr("symtask.runtime.workers.clock", lambda: 0.15 * len(started))
     with thread_workers(1, [], lambda: True) as work:
         assert work([started.append], lambda: None) == [None]
         assert work([started.append] * 9, lambda: None) is None

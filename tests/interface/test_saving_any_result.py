@@ -12,18 +12,18 @@ from hypothesis.extra.numpy import arrays
 from strategies import any_name, as_read, expressions, finite_numbers
 
 from symtask import Formula, Result, load
-from symtask.api.assessment import Assessment
-from symtask.api.law import Law
-from symtask.api.links import LINKS
-from symtask.api.task_model import TaskModel
+from symtask.data.tables.dates import ORDERS, SECONDS_IN
+from symtask.data.tables.encoding import Column, Encoding
+from symtask.data.tables.notation import Style
+from symtask.data.tasks.inputs import Group
 from symtask.expressions.program import Program
-from symtask.fitting.constraints import Anchor, Constraints, Inspector
+from symtask.fitting.constraints import Anchor, ConstraintChecker, Constraints
 from symtask.fitting.estimate import Estimate, SharedLaw
 from symtask.fitting.noise import Noise, Profile, Scatter
-from symtask.tasks.dates import ORDERS, SECONDS_IN
-from symtask.tasks.encoding import Column, Encoding
-from symtask.tasks.inputs import Group
-from symtask.tasks.notation import Style
+from symtask.results.assessment import Assessment
+from symtask.results.law import Law
+from symtask.results.links import LINKS
+from symtask.results.task_model import TaskModel
 
 # Longer than any name that a column gets.
 CONSTANTS, INTERMEDIATE, GROUP = (
@@ -100,7 +100,7 @@ def estimates(draw, inputs, like=None):
 
 
 @st.composite
-def inspectors(draw, inputs):
+def checkers(draw, inputs):
     some_inputs, moderate = st.sampled_from(list(inputs)), st.floats(-1e6, 1e6)
     constraints = Constraints(
         draw(st.dictionaries(some_inputs, st.sampled_from([-1, 1]))),
@@ -110,7 +110,9 @@ def inspectors(draw, inputs):
             draw(st.lists(st.builds(Anchor, st.dictionaries(some_inputs, moderate), moderate), max_size=1))
         ),
     )
-    return Inspector(constraints, {name: sorted(draw(st.tuples(moderate, moderate))) for name in inputs}, 2.5)
+    return ConstraintChecker(
+        constraints, {name: sorted(draw(st.tuples(moderate, moderate))) for name in inputs}, 2.5
+    )
 
 
 @st.composite
@@ -130,9 +132,9 @@ def laws(draw, inputs, tasks, models):
         unidentified=draw(subsets(CONSTANTS)),
         family=draw(any_name),
         made_common=draw(subsets(CONSTANTS)),
-        inspector=draw(st.none() | inspectors(inputs)),
+        checker=draw(st.none() | checkers(inputs)),
     )
-    return Law(shared, models, {name: draw(estimates(inputs, typical)) for name in tasks[len(fitted) :]})
+    return Law(0, shared, models, {name: draw(estimates(inputs, typical)) for name in tasks[len(fitted) :]})
 
 
 @st.composite
@@ -153,6 +155,7 @@ def task_models(draw, name, encoding, law):
     sources = [st.none() if classes else st.none() | estimates(encoding.inputs)] * draw(st.integers(1, 2))
     sources += [st.just(law.estimates[name])] if law else []
     front = tuple(draw(formulas(encoding, classes, link, estimate)) for estimate in sources)
+    front = (*front[:-1], dataclasses.replace(front[-1], law=0)) if law else front
     return TaskModel(
         name,
         front,
@@ -200,7 +203,7 @@ def spelled_out(value):
     """Every field at any depth, as text in which NaN equals itself and -0.0 is not 0.0."""
     if dataclasses.is_dataclass(value):
         return {field.name: spelled_out(getattr(value, field.name)) for field in dataclasses.fields(value)}
-    if isinstance(value, Inspector):
+    if isinstance(value, ConstraintChecker):
         return spelled_out([value.constraints, value.names, value.box, value.size])
     if isinstance(value, pd.DataFrame):
         return spelled_out(value.to_dict())

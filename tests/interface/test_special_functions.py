@@ -8,7 +8,7 @@ import pytest
 from scipy.special import erf
 
 from symtask import Task, load, search
-from symtask.api.model_file import checksum
+from symtask.results.model_file import checksum
 
 X = np.linspace(0.2, 3, 40)
 FUNCTIONS = {"erf": erf, "sinh": np.sinh, "cosh": np.cosh, "log10": np.log10}

@@ -8,7 +8,7 @@ import pytest
 from straight_lines import StraightLines
 
 from symtask import InputError, SymtaskWarning, Task, search
-from symtask.tasks.prepare import prepare
+from symtask.data.tasks.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("error")
 Y = [1.0, 2.0, 4.0, 8.0]

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from symtask import InputError, SymbolicClassifier, SymtaskWarning, Task, search
-from symtask.tasks.holdout import read_holdout, split
-from symtask.tasks.prepare import prepare
+from symtask.data.tasks.holdout import read_holdout, split
+from symtask.data.tasks.prepare import prepare
 
 QUICK = {"effort": 0.03, "n_jobs": 1}
 

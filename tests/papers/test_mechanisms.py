@@ -11,11 +11,11 @@ from symtask.algorithms.papers.state import resized
 from symtask.algorithms.papers.trees import measure, new_nursery, put
 from symtask.algorithms.protocol import Settings
 from symtask.algorithms.random_stream import new_stream
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.operators import ADD, MUL, PDIV, SIN, SUB, VARIABLE
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Call, Number, Symbol, call, size
 from symtask.studies.trials import timed_run
-from symtask.tasks.dataset import Dataset
 
 NAMES = ("a", "b", "c", "d", "e")
 A, B, C, D, E = SYMBOLS = [Symbol(name) for name in NAMES]

@@ -13,14 +13,14 @@ from searches import formulas, python, table, tasks
 from straight_lines import LineRun, StraightLines
 
 from symtask import InputError, SymtaskWarning, Task, load, search
-from symtask.algorithms.cooperative.run import CooperativeRun
+from symtask.algorithms.cooperative.scheduling.run import CooperativeRun
 from symtask.algorithms.papers.dulava_methods import MFO
 from symtask.algorithms.registry import ALGORITHMS
-from symtask.api import checkpoint as checkpoints
-from symtask.api.checkpoint import FIRST_LINE
-from symtask.api.snapshot import Snapshots
 from symtask.cli.main import main
 from symtask.expressions.text import Printer
+from symtask.runtime import checkpoint as checkpoints
+from symtask.runtime.checkpoint import FIRST_LINE
+from symtask.runtime.snapshot import Snapshots
 
 LINES = StraightLines(epochs=10)
 
@@ -49,7 +49,7 @@ def path(tmp_path):
 def test_storing_the_state_after_every_epoch_changes_nothing(kind, options, path, monkeypatch):
     unbroken = search(tasks(kind), **options)
     with monkeypatch.context() as patch:
-        patch.setattr("symtask.api.loop._Budget.is_spent", lambda *_: True)
+        patch.setattr("symtask.runtime.loop._Budget.is_spent", lambda *_: True)
         patch.setattr(CooperativeRun, "finish", stop_with)
         breaks = 0
         while progress_after_one_epoch(tasks(kind), checkpoint=path, **options) < options["effort"]:
@@ -96,9 +96,8 @@ def wait_for_a_new(path, process):
 def test_the_same_command_goes_on_after_kill_and_after_terminate(path, tmp_path):
     table()[["a", "b", "g", "y"]].to_csv(tmp_path / "rows.csv", index=False)
     command = ["fit", tmp_path / "rows.csv", "-t", "y", "-g", "g", "--effort", "0.15", "--n-jobs", "1", "-q"]
-    often = (
-        "import symtask.api.checkpoint as c; c.LEAST_SECONDS_BETWEEN_SAVES = 0.05; c.MOST_SAVING_SHARE = 0.5"
-    )
+    often = "import symtask.runtime.checkpoint as c; c.LEAST_SECONDS_BETWEEN_SAVES = 0.05"
+    often += "; c.MOST_SAVING_SHARE = 0.5"
     script = f"{often}; from symtask.cli.main import main; main()"
     saving = ["--checkpoint", path, "-o", tmp_path / "resumed.json"]
 
@@ -210,8 +209,8 @@ def sealed(header, state):
         ("symtask.algorithms.registry", "algorithm_named"),
         ("symtask.expressions.evaluator", "thread_scratch"),
         ("symtask.expressions.text", "Printer"),
-        ("symtask.files.disk", "write_bytes"),
-        ("symtask.api.snapshot", "importlib"),
+        ("symtask.data.files.disk", "write_bytes"),
+        ("symtask.runtime.snapshot", "importlib"),
         ("symtask.algorithms.registry", "pkgutil"),
         ("symtask.algorithms.registry", "pkgutil.resolve_name"),
         ("symtask.algorithms.papers.run", "replace"),

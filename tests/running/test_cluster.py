@@ -14,13 +14,13 @@ from sklearn.base import clone
 from straight_lines import LineRun, StraightLines
 
 from symtask import InputError, SymbolicRegressor, SymtaskWarning, load, search
-from symtask.algorithms.cooperative.run import CooperativeRun
+from symtask.algorithms.cooperative.scheduling.run import CooperativeRun
 from symtask.cli.main import main
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
-from symtask.api import cluster  # noqa: E402
+from symtask.runtime import cluster  # noqa: E402
 
 LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
 

@@ -12,11 +12,11 @@ from searches import ENVIRONMENT, formulas, tasks
 from straight_lines import LineRun, StraightLines
 
 from symtask import InputError, SymtaskWarning, search
-from symtask.algorithms.cooperative.run import CooperativeRun
+from symtask.algorithms.cooperative.scheduling.run import CooperativeRun
 
 distributed = pytest.importorskip("distributed")
 
-from symtask.api import cluster  # noqa: E402
+from symtask.runtime import cluster  # noqa: E402
 
 # Left to itself, Dask would wait far longer than this in each case.
 GENEROUS_SECONDS = 25
@@ -122,5 +122,5 @@ def test_repeated_runs_name_a_loss_and_raise_their_own_errors(own):
 
 
 def test_a_worker_loads_no_kernels_in_its_event_loop():
-    script = "import sys, symtask.api.cargo; sys.exit('numba' in sys.modules)"
+    script = "import sys, symtask.runtime.cargo; sys.exit('numba' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script], env=ENVIRONMENT).returncode == 0

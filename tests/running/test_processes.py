@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from symtask import SymbolicClassifier, SymbolicRegressor, SymtaskWarning, search
-from symtask.algorithms.cooperative.run import CooperativeRun
+from symtask.algorithms.cooperative.scheduling.run import CooperativeRun
 
 DATA = table()
 X = DATA[["a", "b"]]

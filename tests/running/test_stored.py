@@ -11,7 +11,7 @@ import symtask
 from symtask import Task, search
 from symtask.algorithms.registry import ALGORITHMS
 from symtask.algorithms.stored import STORED
-from symtask.api import checkpoint, snapshot
+from symtask.runtime import checkpoint, snapshot
 
 LIST = "src/symtask/algorithms/stored.py"
 ROOT = Path(symtask.__file__).parent

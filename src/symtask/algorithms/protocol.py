@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, runtime_checkable
 
 from symtask.arrays import Floats
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Expr
 from symtask.fitting.constraints import Constraints
 from symtask.fitting.estimate import Estimate, SharedLaw
 from symtask.fitting.losses import Loss
-from symtask.tasks.dataset import Dataset
 
 MACRO_ARGUMENTS, MOST_MACROS, MOST_MACRO_NODES = ("first", "second", "third", "fourth"), 8, 24
 # A pure, picklable function of the data that lasts a fraction of a second.

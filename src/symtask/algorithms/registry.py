@@ -7,7 +7,7 @@ lazy from symtask.algorithms.protocol import Algorithm
 DEFAULT_ALGORITHM = "cooperative"
 # Each entry is called with no arguments.
 ALGORITHMS = {
-    "cooperative": "symtask.algorithms.cooperative.run:Cooperative",
+    "cooperative": "symtask.algorithms.cooperative.scheduling.run:Cooperative",
     "mfo": "symtask.algorithms.papers.dulava_methods:MFO",
     "single-objective": "symtask.algorithms.papers.dulava_methods:SingleObjective",
     "multiple": "symtask.algorithms.papers.dulava_methods:Multiple",

@@ -5,17 +5,19 @@ tests/running/test_stored.py: it says what to change.
 """
 
 _COOPERATIVE = """
-    CooperativeRun Exchange Explorer Features Finisher Guard Lanes LawTicket Library Objective Parcel
-    Portfolio Rules Surrogate TaskSearch Team TermTicket Tuning View Working
+    CooperativeRun Exchange Annealer Features Refitter Guard Inputs Walkers LawTicket Library Objective Parcel
+    Portfolio Rules Surrogate TaskSearch SearchState TermTicket Tuning View Working
 """
 _LAWS = """
-    Aim Anatomy Conventions Draft Family FormExplorer Guesser HoleExplorer LawExplorer LawSearch Move Outlook
-    Phase StartSearch Step Template
+    Aim Anatomy Conventions Draft Family FormFitter Guesser HoleAnnealer LawAnnealer LawSearch Move Outlook
+    Phase Standing StartSearch Step Template
 """
-_PAPERS = "Crossbreeding Forest GPTasking Grammar MFO Multiple SingleObjective StandardGP State TreeRun"
+_PAPERS = """
+    Crossbreeding Forest GPTasking Grammar MFO Multiple SingleObjective StandardGP State Team TreeRun
+"""
 _FITTING = """
-    Anchor Constraints Fitted Inspector Logistic Neighbours Part Pointwise Pool Problem Proportional Rows
-    _from_text _huber _poisson _quantile _relative
+    Anchor Constraints Fitted ConstraintChecker Logistic Neighbours Part Pointwise Pool Problem
+    Proportional Rows Score _from_text _huber _poisson _quantile _relative
 """
 # What any algorithm is given or gives back, a user's own included.
 _PROTOCOL = """

@@ -1,1 +1,1 @@
-"""What Python users call: options, the run loop, results and estimators."""
+"""What Python users call: `search` and its options, results and estimators."""

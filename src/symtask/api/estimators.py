@@ -11,15 +11,15 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
-from symtask.api.formula import Formula, indexed_like
-from symtask.api.links import class_array
 from symtask.api.options import OPTION_NAMES, Options
 from symtask.api.search import search
 from symtask.arrays import Floats
+from symtask.data.tables.labels import label_text
+from symtask.data.tables.table import Table, as_table, column_named, has_names
+from symtask.data.tasks.task import Task, target_name
 from symtask.errors import InputError
-from symtask.tasks.labels import label_text
-from symtask.tasks.table import Table, as_table, column_named, has_names
-from symtask.tasks.task import Task, target_name
+from symtask.results.formula import Formula, indexed_like
+from symtask.results.links import class_array
 
 # Empty cells and text are the tasks' business.
 _AS_GIVEN = {"dtype": None, "ensure_all_finite": False}

@@ -3,21 +3,18 @@
 import ast
 import difflib
 import itertools
-import math
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from symtask.algorithms.protocol import Form
+from symtask.api.option_text import Bounds, narrow, statements_of
+from symtask.data.tables.table import folded
+from symtask.data.tasks.prepare import Prepared
 from symtask.errors import InputError, listed, suggestion, warn
-from symtask.expressions.parser import expression, statements
-from symtask.expressions.program import Program
+from symtask.expressions.parser import expression
 from symtask.expressions.tree import Expr, Symbol, substitute, symbols
-from symtask.tasks.prepare import Prepared
-from symtask.tasks.table import folded
 
 DECLARATIONS = ("common", "per_task", "constant")
 # Any longer name would let a mistyped function pass as a hole.
@@ -32,7 +29,7 @@ class WrittenForm:
 
     formulas: list[Expr] = field(default_factory=list)
     holes: dict[str, list[str]] = field(default_factory=dict)
-    bounds: dict[str, tuple[float, float]] = field(default_factory=dict)
+    bounds: Bounds = field(default_factory=dict)
     declared: dict[str, list[str]] = field(default_factory=lambda: {word: [] for word in DECLARATIONS})
 
     @property
@@ -70,10 +67,10 @@ def read_form(text: object) -> WrittenForm:
     if not isinstance(text, str):
         raise InputError(f"form must be text, such as {_EXAMPLE!r}, not {text!r:.40}.")
     form = WrittenForm()
-    for statement in statements("\n".join(line.strip() for line in text.splitlines())):
+    for statement in statements_of("form", text):
         match statement:
             case ast.Expr(value=ast.Compare() as comparison):
-                _add_bounds(form, comparison)
+                narrow("form", form.bounds, comparison)
             case ast.Expr(value=ast.Call(func=ast.Name(id=word)) as call) if word in DECLARATIONS:
                 form.declared[word] += _names(call, f"In the form, {word}(...) must list constants.")
             case ast.Expr(value=ast.Call(func=ast.Name(id=word))) if form.formulas:
@@ -91,22 +88,6 @@ def read_form(text: object) -> WrittenForm:
     if both := sorted({*form.declared["common"]} & {*form.declared["per_task"]}):
         raise InputError(f"The form declares {listed(both)} both common and per_task.")
     return form
-
-
-def _add_bounds(form: WrittenForm, comparison: ast.Compare) -> None:
-    sides = [expression(side, None) for side in (comparison.left, *comparison.comparators)]
-    for sign, pair in zip(comparison.ops, itertools.pairwise(sides), strict=True):
-        low, high = pair if isinstance(sign, ast.Lt | ast.LtE) else pair[::-1]
-        constant, limit = (low, high) if isinstance(low, Symbol) else (high, low)
-        ordered = isinstance(sign, ast.Lt | ast.LtE | ast.Gt | ast.GtE)
-        if not (ordered and isinstance(constant, Symbol)) or symbols(limit):
-            raise InputError("A bound in a form compares one constant with numbers, as in 0 < k < 5.")
-        value = float(Program((limit,)).evaluate(np.zeros((0, 1)))[0, 0])
-        least, most = form.bounds.get(constant.name, (-math.inf, math.inf))
-        least, most = (least, min(value, most)) if constant is low else (max(value, least), most)
-        if not least < most:
-            raise InputError(f"The form's bounds on {constant.name!r} leave it no range of values.")
-        form.bounds[constant.name] = least, most
 
 
 def form_for(text: str, tasks: Sequence[Prepared]) -> Form:

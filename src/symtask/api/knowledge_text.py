@@ -7,16 +7,14 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from symtask.algorithms.protocol import MACRO_ARGUMENTS, MOST_MACRO_NODES, MOST_MACROS
+from symtask.api.option_text import narrow, number_in, statements_of
+from symtask.data.tasks.dataset import Dataset
 from symtask.errors import InputError, suggestion
 from symtask.expressions.operators import SELECTABLE
-from symtask.expressions.parser import expression, statements
-from symtask.expressions.program import Program
+from symtask.expressions.parser import expression
 from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
 from symtask.fitting.constraints import Anchor, Constraints
-from symtask.tasks.dataset import Dataset
 
 PREDICTION = "prediction"
 _EXAMPLE = (
@@ -24,22 +22,10 @@ _EXAMPLE = (
 )
 
 
-def _texts(option: str, value: Any) -> list[str]:
-    texts = [value] if isinstance(value, str) else value
-    if not isinstance(texts, Sequence) or not all(isinstance(text, str) for text in texts):
-        raise InputError(f"{option} must be text, or a list of texts, not {value!r:.40}.")
-    return list(texts)
-
-
-def _statements(option: str, value: Any) -> list[ast.stmt]:
-    lines = (line.strip() for text in _texts(option, value) for line in text.splitlines())
-    return list(statements("\n".join(lines)))
-
-
 def read_operator(text: str) -> tuple[str, Expr]:
     """The name and the body of `hill(x, k) = x/(k + x)`, with MACRO_ARGUMENTS for its arguments."""
     head, _, body = text.partition("=")
-    match [*_statements("operators", head), *_statements("operators", body)]:
+    match [*statements_of("operators", head), *statements_of("operators", body)]:
         case [
             ast.Expr(value=ast.Call(func=ast.Name(id=name), args=args, keywords=[])),
             ast.Expr(value=value),
@@ -64,19 +50,11 @@ def read_operators(texts: Sequence[str]) -> dict[str, Expr]:
 
 def read_guesses(value: Any) -> tuple[Expr, ...]:
     guesses = []
-    for statement in _statements("guesses", value):
+    for statement in statements_of("guesses", value):
         if not isinstance(statement, ast.Expr):
             raise InputError("A guess is a formula of the inputs, as in '3*exp(-0.5*time)'.")
         guesses.append(expression(statement.value, None))
     return tuple(guesses)
-
-
-def _number(node: ast.expr) -> float:
-    expr = expression(node, None)
-    value = math.nan if symbols(expr) else float(Program((expr,)).evaluate(np.zeros((0, 1)))[0, 0])
-    if not math.isfinite(value):
-        raise InputError(f"In the constraints, {ast.unparse(node)!r} must be a number.")
-    return value
 
 
 def _name(node: ast.expr) -> str:
@@ -94,33 +72,20 @@ def _operator(name: str) -> int:
 
 def _anchor(at: ast.Call, value: ast.expr) -> Anchor:
     """A column whose name is no identifier is written as prediction({"rain %": 0})."""
-    inputs = {str(keyword.arg): _number(keyword.value) for keyword in at.keywords}
+    inputs = {str(keyword.arg): number_in("constraints", keyword.value) for keyword in at.keywords}
     for given in at.args:
         if not isinstance(given, ast.Dict):
             raise InputError("An anchor names its inputs, as in prediction(time=0) == 0.")
         inputs |= {
-            _name(key or given): _number(item) for key, item in zip(given.keys, given.values, strict=True)
+            _name(key or given): number_in("constraints", item)
+            for key, item in zip(given.keys, given.values, strict=True)
         }
-    return Anchor(inputs, _number(value))
-
-
-def _narrow(limits: dict[str, tuple[float, float]], comparison: ast.Compare) -> None:
-    sides = [comparison.left, *comparison.comparators]
-    for sign, pair in zip(comparison.ops, itertools.pairwise(sides), strict=True):
-        if not isinstance(sign, ast.Lt | ast.LtE | ast.Gt | ast.GtE):
-            raise InputError(f"{ast.unparse(comparison)!r} is not a constraint like those in {_EXAMPLE!r}.")
-        lower, upper = pair if isinstance(sign, ast.Lt | ast.LtE) else pair[::-1]
-        is_cap = bool(symbols(expression(lower, None)))
-        name = _name(lower if is_cap else upper)
-        low, high = limits.get(name, (-math.inf, math.inf))
-        limits[name] = (low, min(high, _number(upper))) if is_cap else (max(low, _number(lower)), high)
-        if not limits[name][0] < limits[name][1]:
-            raise InputError(f"The constraints leave {name!r} no range of values.")
+    return Anchor(inputs, number_in("constraints", value))
 
 
 def read_constraints(value: Any) -> Constraints:
     rules, limits = Constraints(), dict[str, tuple[float, float]]()
-    for statement in _statements("constraints", value):
+    for statement in statements_of("constraints", value):
         match statement.value if isinstance(statement, ast.Expr) else None:
             case ast.Call(func=ast.Name(id="increasing" | "decreasing" as word), args=[_, *_] as args):
                 sign = 1.0 if word == "increasing" else -1.0
@@ -139,7 +104,7 @@ def read_constraints(value: Any) -> Constraints:
             ):
                 rules = replace(rules, anchors=(*rules.anchors, _anchor(at, level)))
             case ast.Compare() as comparison:
-                _narrow(limits, comparison)
+                narrow("constraints", limits, comparison)
             case _:
                 raise InputError(
                     f"{ast.unparse(statement)!r} is not a constraint like those in {_EXAMPLE!r}."

@@ -21,8 +21,8 @@ from symtask.expressions.operators import DEFAULT_OPERATORS, OPERATORS, SELECTAB
 lazy from symtask.algorithms.protocol import Algorithm, Settings
 lazy from symtask.api.form_text import read_form
 lazy from symtask.api.knowledge_text import read_constraints, read_guesses, read_operators
-lazy from symtask.api.plan import Plan
-lazy from symtask.tasks.holdout import read_holdout
+lazy from symtask.data.tasks.holdout import read_holdout
+lazy from symtask.runtime.plan import Plan
 
 SHARES = ("auto", "law", "parts", "none")
 LARGEST_SIZE = 1000
@@ -95,7 +95,6 @@ OPTION_NAMES = tuple(each.name for each in fields(Options))
 
 
 def checked(given: Mapping[str, Any]) -> Plan:
-
     for name in given:
         checks.choice("option", name, OPTION_NAMES)
     options = Options(**given)

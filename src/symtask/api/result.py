@@ -1,8 +1,8 @@
 """What a search returns."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,85 +12,39 @@ lazy from matplotlib.figure import Figure
 
 from symtask import checks
 from symtask.algorithms.protocol import Findings
-from symtask.api.assessment import Assessment, assess
-from symtask.api.calibration import calibrated
-from symtask.api.exports import exported
-from symtask.api.formula import indexed_like
-from symtask.api.law import Law, with_distinct_names
-from symtask.api.layout import as_text
-from symtask.api.model_file import Contents, read_model, write_model
-from symtask.api.prediction import Predictor, outside_inputs
-from symtask.api.summary import sections
-from symtask.api.task_model import TaskModel, task_model
-from symtask.errors import suggestion
-from symtask.files.disk import write_bytes
+from symtask.data.files.disk import write_bytes
+from symtask.data.tables.table import as_table
+from symtask.data.tasks.prepare import Prepared
+from symtask.data.tasks.task import Task, as_tasks
 from symtask.fitting.outliers import relatives_in
-from symtask.tasks.labels import label_text
-from symtask.tasks.prepare import Prepared
-from symtask.tasks.table import as_table
-from symtask.tasks.task import Task, as_tasks
-lazy from symtask.report.figures import pyplot_figure
-lazy from symtask.report.page import notebook_view, report_page
-
-type Names = Sequence[str] | str | None
+from symtask.present.exports import exported
+from symtask.present.layout import as_text
+from symtask.present.summary import sections
+from symtask.results.assessment import Assessment, assess
+from symtask.results.calibration import calibrated
+from symtask.results.formula import indexed_like
+from symtask.results.law import Law, with_distinct_names
+from symtask.results.model_file import Contents, read_model, write_model
+from symtask.results.models import Models, Names
+from symtask.results.prediction import outside_inputs
+from symtask.results.task_model import TaskModel, task_model
+lazy from symtask.present.figures import pyplot_figure
+lazy from symtask.present.page import notebook_view, report_page
 
 
 @dataclass(eq=False, repr=False)
-class Result(Mapping[str, TaskModel]):
+class Result(Models):
     """Maps each task's name to its model."""
-
-    models: dict[str, TaskModel]
-    settings: dict[str, Any] = field(default_factory=dict)
-    transfer: pd.DataFrame | None = None  # how much the task of each column helped the task of each row
-    laws: list[Law] = field(default_factory=list)
-    history: pd.DataFrame = field(default_factory=pd.DataFrame)
-    seconds: float = 0.0
-    interrupted: bool = False
-    _assessment: Assessment | None = None
-
-    def __getitem__(self, name: object) -> TaskModel:
-        """A group that the table calls 7 is found as 7 or as "7"."""
-        key = name if name in self.models else label_text(name)
-        if key not in self.models:
-            raise KeyError(f"There is no task {name!r}{suggestion(str(key), self.models)}")
-        return self.models[str(key)]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.models)
-
-    def __len__(self) -> int:
-        return len(self.models)
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-
         return notebook_view(self)
 
     def summary(self, tasks: Names = None, full: bool = False) -> str:
         """What `print` shows. Unless `full`, a table of many tasks is cut short."""
         return as_text(sections(self.select(tasks), self.laws, self.assessment), full)
-
-    def select(self, tasks: Names = None) -> list[TaskModel]:
-        """The named tasks' models, or all. A target's name stands for all its groups."""
-        sources, found = self.sources, dict[str, TaskModel]()
-        for name in [tasks] if isinstance(tasks, str) else tasks or self:
-            models = sources[name] if name in sources and name not in self.models else [self[name]]
-            found |= {model.name: model for model in models}
-        return list(found.values())
-
-    @property
-    def sources(self) -> dict[str, list[TaskModel]]:
-        """The models of each task as it was given: one, or one for each of its groups."""
-        sources: dict[str, list[TaskModel]] = {}
-        for model in self.values():
-            sources.setdefault(model.source, []).append(model)
-        return sources
-
-    @property
-    def predictors(self) -> dict[str, Predictor]:
-        return {source: Predictor(models, self.laws) for source, models in self.sources.items()}
 
     def predict(self, X: Any, interval: float | None = None) -> pd.DataFrame:
         """A column for each task as it was given. With a group column, each row gets its group's formula.
@@ -130,12 +84,6 @@ class Result(Mapping[str, TaskModel]):
         return pd.DataFrame.from_dict(scores, "index")
 
     @property
-    def assessment(self) -> Assessment | None:
-        """The last test, unless other formulas have been chosen since."""
-        last = self._assessment
-        return last if last and all(self[name].chosen == k for name, k in last.chosen.items()) else None
-
-    @property
     def test_errors(self) -> pd.DataFrame | None:
         return pd.DataFrame.from_dict(self.assessment.scores, "index") if self.assessment else None
 
@@ -166,12 +114,10 @@ class Result(Mapping[str, TaskModel]):
 
     def plot(self, kind: str = "fits", tasks: Names = None) -> Figure:
         """A Matplotlib figure of the "fits", the "residuals", the "front" or the "transfer"."""
-
         return pyplot_figure(self, kind, self.select(tasks))
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one HTML file that needs no network: formulas, constants, plots and settings."""
-
         write_bytes(Path(path), report_page(self).encode())
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -189,11 +135,12 @@ def load(path: str | os.PathLike[str]) -> Result:
 def assembled(prepared: Sequence[Prepared], findings: Findings, settings: dict[str, Any]) -> Result:
     findings = with_distinct_names(findings, prepared)
     relatives = relatives_in([task.dataset for task in prepared])
+    law_of = {name: number for number, law in enumerate(findings.laws) for name in law.members}
     named = {
-        task.dataset.name: task_model(task, front, others)
+        task.dataset.name: task_model(task, front, law_of.get(task.dataset.name), others)
         for task, front, others in zip(prepared, findings.fronts, relatives, strict=True)
     }
-    laws = [Law(shared, named) for shared in findings.laws]
+    laws = [Law(number, shared, named) for number, shared in enumerate(findings.laws)]
     history = pd.DataFrame(dict(findings.history))
     return Result(named, settings, _transfer_table(findings.transfer, named), laws, history)
 

@@ -7,20 +7,20 @@ from dataclasses import replace
 from typing import Any
 
 from symtask.algorithms.protocol import Preparing
-from symtask.api.checkpoint import Checkpoint
-from symtask.api.description import description
-from symtask.api.fit_notes import fit_warnings
 from symtask.api.form_text import form_for
 from symtask.api.knowledge_text import check_against
-from symtask.api.loop import Interruption, run_epochs
 from symtask.api.options import checked
 from symtask.api.result import Result, assembled
+from symtask.data.tasks.holdout import split
+from symtask.data.tasks.prepare import Prepared, prepare
+from symtask.data.tasks.task import Task, as_tasks
 from symtask.errors import InputError, SymtaskWarning, counted, listed, warn
 from symtask.fitting.losses import loss_for
 from symtask.jit import clock
-from symtask.tasks.holdout import split
-from symtask.tasks.prepare import Prepared, prepare
-from symtask.tasks.task import Task, as_tasks
+from symtask.present.description import description
+from symtask.present.fit_notes import fit_warnings
+from symtask.runtime.checkpoint import Checkpoint
+from symtask.runtime.loop import Interruption, run_epochs
 
 
 def search(tasks: Task | Iterable[Task], **options: Any) -> Result:

@@ -20,8 +20,8 @@ from symtask.cli.terminal import plain_warnings, say
 lazy from symtask.api.result import load
 lazy from symtask.cli.new_rows import calibration_tasks, columns_read
 lazy from symtask.cli.printing import print_json, selected
-lazy from symtask.files.disk import check_output
-lazy from symtask.files.reading import read_sheet
+lazy from symtask.data.files.disk import check_output
+lazy from symtask.data.files.reading import read_sheet
 
 
 @with_flags(file_flags=FileFlags)

@@ -10,9 +10,9 @@ lazy import pandas as pd
 from symtask.api.options import Options
 from symtask.cli.flags import with_flags
 lazy from symtask.api.search import search
+lazy from symtask.data.files.disk import write_bytes
+lazy from symtask.data.tasks.task import Task
 lazy from symtask.errors import InputError
-lazy from symtask.files.disk import write_bytes
-lazy from symtask.tasks.task import Task
 
 # Each enzyme's top rate, and the substrate concentration at half that rate.
 ENZYMES = {"wild type": (120, 2), "mutant A": (80, 5), "mutant B": (150, 9), "mutant C": (45, 1)}
@@ -20,7 +20,6 @@ NOISE = 0.5
 
 
 def simulated_study() -> pd.DataFrame:
-
     substrate, random = np.geomspace(0.2, 50, 30).round(2), np.random.default_rng(1)
     curves = []
     for enzyme, (top, half) in ENZYMES.items():
@@ -36,7 +35,6 @@ def demo(
     options: Options,
 ) -> None:
     """Find formulas for a small simulated study."""
-
     study = simulated_study()
     if data:
         content = study.to_csv(index=False).encode()

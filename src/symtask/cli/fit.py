@@ -24,7 +24,7 @@ from symtask.errors import InputError, listed
 lazy from symtask.api.search import search
 lazy from symtask.cli.printing import print_json, print_tables
 lazy from symtask.cli.roles import Roles, check_form, tasks_in, test_tasks_in
-lazy from symtask.files.disk import check_output
+lazy from symtask.data.files.disk import check_output
 
 Columns = list[str] | None
 

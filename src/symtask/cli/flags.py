@@ -13,8 +13,8 @@ from typing import Annotated, Any
 import typer
 
 from symtask.api.options import option
-lazy from symtask.files.reading import Reading, read_positions, read_ranges
-lazy from symtask.tasks.notation import Notation
+lazy from symtask.data.files.reading import Reading, read_positions, read_ranges
+lazy from symtask.data.tables.notation import Notation
 
 Command = Callable[..., None]
 ModelPath = Annotated[Path, typer.Argument(help="A model saved by fit.", metavar="MODEL")]
@@ -65,7 +65,6 @@ class FileFlags:
     encoding: str | None = option(None, str, "The encoding of a text file, such as cp1251.")
 
     def reading(self) -> Reading:
-
         notation = Notation(
             decimal=None if self.decimal is None else "," if self.decimal == DecimalMark.comma else ".",
             dates=self.dates and self.dates.value,

@@ -6,15 +6,15 @@ from dataclasses import replace
 
 import pandas as pd
 
-from symtask.api.law import laws_for
 from symtask.api.result import Result
-from symtask.api.task_model import TaskModel
+from symtask.data.files.sheet import Sheet
+from symtask.data.tables.encoding import Encoding
+from symtask.data.tables.notation import Style
+from symtask.data.tables.table import Table, column_named, folded
+from symtask.data.tasks.task import Task
 from symtask.errors import InputError, listed
-from symtask.files.sheet import Sheet
-from symtask.tasks.encoding import Encoding
-from symtask.tasks.notation import Style
-from symtask.tasks.table import Table, column_named, folded
-from symtask.tasks.task import Task
+from symtask.results.law import laws_for
+from symtask.results.task_model import TaskModel
 
 
 def columns_read(models: Sequence[TaskModel]) -> set[str]:

@@ -13,9 +13,9 @@ lazy from symtask.api.result import load
 lazy from symtask.cli.new_rows import as_trained, columns_read
 lazy from symtask.cli.predictions import predictions, records_json
 lazy from symtask.cli.printing import selected
-lazy from symtask.files.disk import check_output, write_bytes
-lazy from symtask.files.reading import read_sheet
-lazy from symtask.files.writing import table_bytes
+lazy from symtask.data.files.disk import check_output, write_bytes
+lazy from symtask.data.files.reading import read_sheet
+lazy from symtask.data.files.writing import table_bytes
 
 
 @with_flags(file_flags=FileFlags)

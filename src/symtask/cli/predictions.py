@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from symtask.api.formula import intervals, routed_outputs
-from symtask.api.prediction import Predictor, outside_inputs
 from symtask.api.result import Result
 from symtask.cli.new_rows import as_trained, typed_table
+from symtask.data.files.sheet import Sheet
+from symtask.data.files.writing import check_simple
+from symtask.data.tables.notation import as_text
 from symtask.errors import InputError, counted, warn
-from symtask.files.sheet import Sheet
-from symtask.files.writing import check_simple
-from symtask.tasks.notation import as_text
+from symtask.results.formula import intervals, routed_outputs
+from symtask.results.prediction import Predictor, outside_inputs
 
 
 def predictions(

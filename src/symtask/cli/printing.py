@@ -6,16 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from symtask.api.exports import laws_followed
-from symtask.api.law import Law
-from symtask.api.layout import as_text
-from symtask.api.model_file import finite, formula_entry, task_entry, test_entry
 from symtask.api.result import Result
-from symtask.api.summary import front_section
-from symtask.api.task_model import TaskModel
 from symtask.cli.terminal import say
 from symtask.errors import InputError
 from symtask.export.spreadsheet import cell
+from symtask.present.exports import laws_followed
+from symtask.present.layout import as_text
+from symtask.present.summary import front_section
+from symtask.results.law import Law
+from symtask.results.model_file import finite, formula_entry, task_entry, test_entry
+from symtask.results.task_model import TaskModel
 
 
 def selected(result: Result, names: Sequence[str] | None) -> list[TaskModel]:
@@ -69,6 +69,5 @@ def print_exports(result: Result, names: Sequence[str] | None, language: str) ->
             *(model.formula for model in models),
         ]
         for header in dict.fromkeys(formula.encoding.sheet_columns for formula in formulas):
-            say(
-                "Cells: " + ", ".join(f"{cell(k)} is {name!r}" for k, name in enumerate(header) if name) + "."
-            )
+            cells = ", ".join(f"{cell(k)} is {name!r}" for k, name in enumerate(header) if name)
+            say(f"Cells: {cells}. Enter the formula in row 2, then copy that cell to your rows.")

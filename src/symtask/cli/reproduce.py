@@ -28,7 +28,6 @@ def reproduce(
     scheduler: Scheduler = None,
 ) -> None:
     """Repeat a paper's experiments and test its claims."""
-
     folder = output or Path(f"{paper}-quick" if quick else f"{paper}-study")
     workers = checked({"n_jobs": 1 if quick and n_jobs is None else n_jobs}).threads
     # Processes, because the runs are timed and threads would wait for each other's Python. They start

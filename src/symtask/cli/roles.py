@@ -14,17 +14,17 @@ import pandas as pd
 from symtask.api.form_text import read_form, same_word
 from symtask.cli.new_rows import as_trained, sigma_columns, typed_table
 from symtask.cli.terminal import say
+from symtask.data.files.reading import Reading, read_sheet
+from symtask.data.files.sheet import Sheet
+from symtask.data.tables.cells import holds_numbers, holds_times, is_categorical, is_mostly_empty
+from symtask.data.tables.labels import labels
+from symtask.data.tables.notation import Style
+from symtask.data.tables.table import Source, Table, column_named
+from symtask.data.tasks.inputs import Inputs
+from symtask.data.tasks.prepare import prepare_like
+from symtask.data.tasks.task import Task
 from symtask.errors import InputError, SymtaskWarning
 from symtask.expressions.tree import symbols
-from symtask.files.reading import Reading, read_sheet
-from symtask.files.sheet import Sheet
-from symtask.tasks.cells import holds_numbers, holds_times, is_categorical, is_mostly_empty
-from symtask.tasks.inputs import Inputs
-from symtask.tasks.labels import labels
-from symtask.tasks.notation import Style
-from symtask.tasks.prepare import prepare_like
-from symtask.tasks.table import Source, Table, column_named
-from symtask.tasks.task import Task
 
 
 @dataclass(frozen=True)

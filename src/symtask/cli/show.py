@@ -10,7 +10,7 @@ from symtask.cli.flags import AllRows, AsJson, ModelPath, TaskNames, WholeFront
 from symtask.errors import InputError
 lazy from symtask.api.result import load
 lazy from symtask.cli.printing import print_exports, print_json, print_tables, selected
-lazy from symtask.files.disk import check_output
+lazy from symtask.data.files.disk import check_output
 
 
 class Format(StrEnum):
@@ -33,7 +33,6 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Print or export a saved model's formulas."""
-
     if language != Format.text and (front or as_json):
         raise InputError(f"--format {language} cannot be combined with --front or --json.")
     result = load(model)

@@ -10,7 +10,6 @@ lazy from symtask.expressions.text import printable
 
 
 def say(message: str) -> None:
-
     print(printable(message), file=sys.stderr)
 
 

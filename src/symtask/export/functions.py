@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from symtask.data.tables.encoding import Input
 from symtask.export.letters import ascii_words
 from symtask.expressions.operators import ABS, DIV, ERF, MAX, MIN, OPERATORS, PDIV, POW, SQUARE, STEP
 from symtask.expressions.program import Program
 from symtask.expressions.text import ATOM, FUNCTIONS, Piece, Printer, number_text, quoted
 from symtask.expressions.tree import Call, postorder
-from symtask.tasks.encoding import Input
 
 SHARED = "shared_"  # starts the name of a function that computes an intermediate
 # Words of C and C++, macros of <math.h> and of compilers, and the names that the functions use themselves.

@@ -7,9 +7,6 @@ from symtask.expressions.operators import ABS, DIV, MUL, OPERATORS, SQRT, STEP
 from symtask.expressions.program import Program
 from symtask.expressions.text import ATOM, POWER, PRODUCT, Piece, Printer, number_text
 
-_COMMANDS = {"asin": "arcsin", "acos": "arccos", "atan": "arctan", "log": "ln", "log10": "log_{10}"}
-_COMMANDS |= {name: f"operatorname{{{name}}}" for name in ("pdiv", "erf")}
-
 
 class LatexPrinter(Printer):
     brackets = (r"\left(", r"\right)")
@@ -38,8 +35,8 @@ class LatexPrinter(Printer):
             return rf"\sqrt{{{args[0]}}}" if op == SQRT else rf"\left|{args[0]}\right|"
         if op == STEP:
             return rf"\left[{args[0]} \geq 0\right]"
-        name = OPERATORS[op].name
-        return rf"\{_COMMANDS.get(name, name)}\left({', '.join(args)}\right)"
+        command = OPERATORS[op].latex or OPERATORS[op].name
+        return rf"\{command}\left({', '.join(args)}\right)"
 
 
 def to_latex(program: Program) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
+from symtask.data.tables.dates import SECONDS_IN
+from symtask.data.tables.encoding import Column, Input
 from symtask.errors import InputError
 from symtask.export.functions import Function
 from symtask.expressions.operators import LOG, MAX, MIN, NEG, OPERATORS, PDIV, STEP
 from symtask.expressions.text import ATOM, POWER, SIGNED, Piece, Printer, number_text
-from symtask.tasks.dates import SECONDS_IN
-from symtask.tasks.encoding import Column, Input
 
 LONGEST_FORMULA = 8192  # Excel's limit
 

@@ -1,4 +1,4 @@
-"""One operator applied along a run of rows. Operands are addresses of whole vectors.
+"""The operators' values and slopes along a run of rows. Operands are addresses of whole vectors.
 
 An operand's `step` is VECTOR_BYTES, or 0 for a single vector that stands for every row.
 """
@@ -26,6 +26,7 @@ from symtask.expressions.operators import (
     ABS,
     ACOS,
     ADD,
+    ASIN,
     ATAN,
     COS,
     COSH,
@@ -133,3 +134,75 @@ def apply(op: int, out: int, vectors: int, a: int, a_step: int, b: int, b_step: 
     else:
         for i in range(vectors):
             store(out + i * VECTOR_BYTES, rare_operator(op, load(a + i * a_step), load(b + i * b_step)))
+
+
+@inlined
+def slope(op: int, second: int, x: Lanes, y: Lanes, result: Lanes, helper: Lanes) -> Lanes:
+    """The derivative of `result = x op y` by its first or second operand."""
+    if op == MUL:
+        return x if second else y
+    if op in (DIV, PDIV):
+        return (negate(result) if second else splat(1.0)) / y
+    if op == EXP:
+        return result
+    if op == SQUARE:
+        return x + x
+    if op in (SUB, NEG):
+        return splat(-1.0)
+    if op in (SIN, SINH, COSH):
+        return helper
+    if op == COS:
+        return negate(helper)
+    if op == LOG:
+        return 1.0 / x
+    if op == SQRT:
+        return 0.5 / result
+    if op == POW:
+        return where(is_zero(result), 0.0, result * (helper if second else y / x))
+    if op == ABS:
+        return copy_sign(splat(1.0), x)
+    if op in (MIN, MAX):
+        is_first = where(is_zero(result - x), 1.0, 0.0)
+        return 1.0 - is_first if second else is_first
+    if op == TANH:
+        return 1.0 - result * result
+    if op == TAN:
+        return 1.0 + result * result
+    if op == ATAN:
+        return 1.0 / (1.0 + x * x)
+    if op == LOG10:
+        return (1 / math.log(10.0)) / x
+    if op == ERF:
+        return (2 / math.sqrt(math.pi)) / helper
+    if op == STEP:
+        return splat(0.0)
+    return (1.0 if op == ASIN else -1.0) / sqrt(1.0 - x * x)
+
+
+@linked
+def chain(
+    op: int,
+    second: int,
+    out: int,
+    vectors: int,
+    above: int,
+    a: int,
+    a_step: int,
+    b: int,
+    b_step: int,
+    result: int,
+) -> None:
+    """Write the adjoint `above` times the operator's slope to `out`."""
+    if op in (SIN, COS) or (op == POW and second):
+        apply(LOG if op == POW else SIN + COS - op, out, vectors, a, a_step, a, a_step)
+    elif op in (SINH, COSH):
+        apply(SINH + COSH - op, out, vectors, a, a_step, a, a_step)
+    elif op == ERF:
+        apply(SQUARE, out, vectors, a, a_step, a, a_step)
+        apply(EXP, out, vectors, out, VECTOR_BYTES, out, VECTOR_BYTES)
+    for i in range(vectors):
+        at = i * VECTOR_BYTES
+        x, y, value = load(a + i * a_step), load(b + i * b_step), load(result + i * (a_step | b_step))
+        product = load(above + at) * slope(op, second, x, y, value, load(out + at))
+        # 0 * inf arises where a root of zero or a saturated exponential hides the constant.
+        store(out + at, where(is_zero(product - product), product, 0.0))

@@ -1,38 +1,30 @@
 """Interval arithmetic: bounds on a code's value anywhere in a box of inputs."""
 
 import math
+from collections.abc import Callable, Sequence
 
 from symtask.arrays import Floats, Records
 from symtask.expressions.operators import (
-    ABS,
-    ACOS,
     ADD,
-    ASIN,
-    ATAN,
     CONSTANT,
     COS,
-    COSH,
     DIV,
-    ERF,
-    EXP,
+    EVEN,
     LAST_BINARY,
     LAST_LEAF,
-    LOG,
-    LOG10,
     MAX,
     MIN,
     MUL,
     NEG,
+    OPERATORS,
     POW,
     SIN,
-    SINH,
-    SQRT,
     SQUARE,
     STEP,
     SUB,
     TAN,
-    TANH,
     VARIABLE,
+    Operator,
 )
 from symtask.jit import inner, kernel
 
@@ -76,48 +68,42 @@ def binary_bounds(op: int, a: float, b: float, c: float, d: float) -> tuple[floa
 
 
 @inner
-def monotone(op: int, x: float) -> float:
-    """The unary operator itself, for the ends of an interval."""
-    if op == SQRT:
-        return math.sqrt(x)
-    if op == EXP:
-        return math.exp(x)
-    if op == LOG:
-        return math.log(x)
-    if op == SIN:
-        return math.sin(x)
-    if op == COS:
-        return math.cos(x)
-    if op == TANH:
-        return math.tanh(x)
-    if op == TAN:
-        return math.tan(x)
-    if op == ASIN:
-        return math.asin(x)
-    if op == ACOS:
-        return math.acos(x)
-    if op == ATAN:
-        return math.atan(x)
-    if op == SINH:
-        return math.sinh(x)
-    if op == COSH:
-        return math.cosh(x)
-    if op == LOG10:
-        return math.log10(x)
-    if op == ERF:
-        return math.erf(x)
+def _outside_math(op: int, x: float) -> float:
     if op == STEP:
         return 1.0 if x >= 0 else 0.0
-    return -x if op == NEG else x * x if op == SQUARE else x
+    return -x if op == NEG else x * x if op == SQUARE else abs(x)
+
+
+def _chosen_among(operators: Sequence[Operator]) -> Callable[[int, float], float]:
+    """A chain of compiled tests, each of which calls one operator's function in `math`."""
+    if not operators:
+        return _outside_math
+    code, function, otherwise = (
+        operators[0].code,
+        getattr(math, operators[0].name),
+        _chosen_among(operators[1:]),
+    )
+
+    @inner
+    def value(op: int, x: float) -> float:
+        return float(function(x)) if op == code else otherwise(op, x)
+
+    return value
+
+
+unary_value = _chosen_among(
+    [each for each in OPERATORS.values() if each.arity == 1 and hasattr(math, each.name)]
+)
+_FOLDED_AT_ZERO = (SQUARE, *(code for code, each in OPERATORS.items() if each.parity == EVEN and code != COS))
 
 
 @inner
 def unary_bounds(op: int, low: float, high: float) -> tuple[float, float]:
-    if op in (SQUARE, ABS, COSH):
+    if op in _FOLDED_AT_ZERO:
         low, high = magnitudes(low, high)
     if op == TAN and reaches(low, high, math.pi / 2, math.pi):
         return math.nan, math.nan
-    a, b = monotone(op, low), monotone(op, high)
+    a, b = unary_value(op, low), unary_value(op, high)
     if b < a:
         a, b = b, a
     if op in (SIN, COS):

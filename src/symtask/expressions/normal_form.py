@@ -9,8 +9,6 @@ import numpy as np
 from symtask.expressions.operators import (
     ABS,
     ADD,
-    ASIN,
-    ATAN,
     COS,
     COSH,
     DIV,
@@ -24,13 +22,10 @@ from symtask.expressions.operators import (
     PDIV,
     POW,
     SIN,
-    SINH,
     SQRT,
     SQUARE,
     STEP,
     SUB,
-    TAN,
-    TANH,
 )
 from symtask.expressions.tree import Expr, Number, Symbol
 
@@ -49,7 +44,6 @@ class Sum(NamedTuple):
 type Base = Symbol | Function | Sum
 type Product = tuple[tuple[Base, float], ...]  # bases and their exponents
 
-ODD, EVEN = (SIN, TAN, TANH, ASIN, ATAN, SINH, ERF), (COS, ABS, COSH)
 # Fitted constants that differ by less than this are one number, up to rounding.
 SAME = 1e-11
 
@@ -209,8 +203,8 @@ class Normaliser(NamedTuple):
             return self.exponential(argument)
         if op in (LOG, LOG10):
             return self.logarithm(op, argument)
-        if op in ODD + EVEN and all(c < 0 for product, c in argument.terms if product):
-            return scale(self.function(op, scale(argument, -1.0)), -1.0 if op in ODD else 1.0)
+        if OPERATORS[op].parity and all(c < 0 for product, c in argument.terms if product):
+            return scale(self.function(op, scale(argument, -1.0)), float(OPERATORS[op].parity))
         product, phase = argument.terms[-1]
         if op in (SIN, COS) and not product:
             turn = math.pi / 2 if {SIN, COS} <= self.operators else math.pi

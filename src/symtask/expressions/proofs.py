@@ -6,39 +6,26 @@ from collections.abc import Callable
 import numpy as np
 
 from symtask.arrays import Floats, Records
-from symtask.expressions.intervals import enclose
+from symtask.expressions.intervals import binary_bounds, enclose, magnitudes, unary_bounds
 from symtask.expressions.operators import (
-    ABS,
-    ACOS,
     ADD,
-    ASIN,
-    ATAN,
-    COS,
-    COSH,
     DIV,
-    ERF,
-    EXP,
     LAST_BINARY,
     LAST_LEAF,
-    LOG,
-    LOG10,
     MUL,
-    NEG,
+    OPERATORS,
     POW,
-    SIN,
-    SINH,
-    SQRT,
-    SQUARE,
     STEP,
     SUB,
-    TAN,
-    TANH,
     VARIABLE,
 )
+from symtask.expressions.parser import parse
+from symtask.expressions.tree import Call, Expr, Number
 
 # A claim that this many boxes cannot settle counts as false.
 MOST_BOXES = 400
 Range = tuple[float, float]
+_SLOPES = {code: parse(each.slope) for code, each in OPERATORS.items() if each.slope}
 _ZERO, _ANY = (0.0, 0.0), (-math.inf, math.inf)
 
 
@@ -62,58 +49,26 @@ def _over(a: Range) -> Range:
     return 1 / a[1] if a[1] else -math.inf, 1 / a[0] if a[0] else math.inf
 
 
-def _magnitudes(a: Range) -> Range:
-    return max(a[0], -a[1], 0.0), max(-a[0], a[1])
-
-
-def _squared(a: Range) -> Range:
-    return _times(_magnitudes(a), _magnitudes(a))  # a power would raise on overflow
-
-
-def _rising(function: Callable[[float], float], a: Range, factor: float = 1.0) -> Range:
-    return factor * function(a[0]), factor * function(a[1])
-
-
-def _cosine(a: Range) -> Range:
-    first, last = math.ceil(a[0] / math.pi), math.floor(a[1] / math.pi)
-    values = [
-        math.cos(a[0]),
-        math.cos(a[1]),
-        *((-1.0) ** turn for turn in range(first, min(last, first + 1) + 1)),
-    ]
-    return min(values), max(values)
-
-
 def _power(base: Range, exponent: float) -> Range:
     if exponent < 0:
         return _over(_power(base, -exponent))
-    low, high = _magnitudes(base) if exponent % 2 == 0 else base
+    low, high = magnitudes(*base) if exponent % 2 == 0 else base
     return float(np.power(low, exponent)), float(np.power(high, exponent))
 
 
+def _range_of(slope: Expr, x: Range, y: Range) -> Range:
+    """Unlike `enclose`, this allows an infinite end, as the slope of a root has."""
+    if not isinstance(slope, Call):
+        return (slope.value, slope.value) if isinstance(slope, Number) else x if slope.name == "x" else y
+    a, b = (_range_of(slope.args[side], x, y) for side in (0, -1))
+    if slope.op in (MUL, DIV):
+        return _times(a, b if slope.op == MUL else _over(b))
+    return binary_bounds(slope.op, *a, *b) if slope.op <= LAST_BINARY else unary_bounds(slope.op, *a)
+
+
 def _unary_slope(op: int, x: Range, result: Range) -> Range:
-    one_less_square = _plus((1.0, 1.0), _minus(_squared(x)))
-    slopes: dict[int, Callable[[], Range]] = {
-        NEG: lambda: (-1.0, -1.0),
-        SQUARE: lambda: _plus(x, x),
-        SQRT: lambda: _over(_plus(result, result)),
-        EXP: lambda: result,
-        LOG: lambda: _over(x),
-        SIN: lambda: _cosine(x),
-        COS: lambda: _cosine((x[0] + math.pi / 2, x[1] + math.pi / 2)),
-        ABS: lambda: (1.0 if x[0] >= 0 else -1.0, -1.0 if x[1] < 0 else 1.0),
-        TANH: lambda: _plus((1.0, 1.0), _minus(_squared(result))),
-        TAN: lambda: _plus((1.0, 1.0), _squared(result)),
-        ASIN: lambda: _power(one_less_square, -0.5),
-        ACOS: lambda: _minus(_power(one_less_square, -0.5)),
-        ATAN: lambda: _over(_plus((1.0, 1.0), _squared(x))),
-        SINH: lambda: _rising(math.cosh, _magnitudes(x)),
-        COSH: lambda: _rising(math.sinh, x),
-        LOG10: lambda: _rising(float, _over(x), 1 / math.log(10.0)),
-        ERF: lambda: _rising(math.exp, _minus(_squared(x)), 2 / math.sqrt(math.pi)),
-        STEP: lambda: (0.0, math.inf if result[0] < result[1] else 0.0),
-    }
-    return slopes[op]()
+    jumps = op == STEP and result[0] < result[1]
+    return (0.0, math.inf) if jumps else _range_of(_SLOPES[op], x, result)
 
 
 def _binary_slope(op: int, x: Range, dx: Range, y: Range, dy: Range, result: Range) -> Range:

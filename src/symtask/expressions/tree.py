@@ -28,6 +28,11 @@ def call(op: int, *args: Expr) -> Call:
     return Call(op, args)
 
 
+def internal_name(role: str, after: str = "") -> str:
+    """A name that no column has, since none holds a null. It sorts first, or just after the given name."""
+    return f"{after}\0{role}"
+
+
 def postorder(expr: Expr) -> Iterator[Expr]:
     """Every node, operands before their operator and from left to right."""
     pending, nodes = [expr], []

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.arrays import Floats
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.operators import ADD, DIV, MUL, SUB
 from symtask.expressions.postfix import encode
 from symtask.expressions.program import Program
 from symtask.expressions.proofs import holds_everywhere, slope_range
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, postorder, substitute
-from symtask.tasks.dataset import Dataset
 
 PROBES = 1024
 # Anchors hold to this share of the target's size, which allows for the rounding of the arithmetic.
@@ -56,7 +56,7 @@ class Constraints:
         return extended
 
 
-class Inspector:
+class ConstraintChecker:
     """The constraints over some tasks' ranges. Formulas are in the user's names."""
 
     def __init__(self, constraints: Constraints, box: Mapping[str, Sequence[float]], size: float) -> None:
@@ -70,14 +70,14 @@ class Inspector:
         }
 
     @classmethod
-    def over(cls, constraints: Constraints, datasets: Sequence[Dataset]) -> Inspector:
+    def over(cls, constraints: Constraints, datasets: Sequence[Dataset]) -> ConstraintChecker:
         size = max(float(np.abs(each.target).max()) for each in datasets) or 1.0
         firsts = {
             name: line[[0, 0]] for name, line in zip(datasets[0].inputs, datasets[0].columns, strict=True)
         }
         return cls(constraints, firsts, size).widened(datasets)
 
-    def widened(self, datasets: Sequence[Dataset]) -> Inspector:
+    def widened(self, datasets: Sequence[Dataset]) -> ConstraintChecker:
         ends = {
             name: [*pair, *self.constraints.ranges.get(name, ())]
             for name, pair in zip(self.names, self.box.tolist(), strict=True)
@@ -87,7 +87,7 @@ class Inspector:
                 ends[name] += [line.min(), line.max()]
         finite = {name: list(filter(math.isfinite, values)) for name, values in ends.items()}
         box = {name: (min(values), max(values)) for name, values in finite.items()}
-        return Inspector(self.constraints, box, self.size)
+        return ConstraintChecker(self.constraints, box, self.size)
 
     @cached_property
     def probes(self) -> Floats:

@@ -13,7 +13,7 @@ from symtask.arrays import Floats
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
 from symtask.expressions.program import CHUNK_ROWS, Program
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
-from symtask.fitting.constraints import Inspector
+from symtask.fitting.constraints import ConstraintChecker
 from symtask.fitting.noise import Noise
 
 POPULATION_DRAWS, POPULATION_CHUNK = 2000, 256
@@ -121,7 +121,6 @@ class Estimate:
         return self.noise.deviation(predictions, dict(zip(self.program.inputs, columns, strict=True)))
 
     def _linearise(self, columns: Floats, level: float) -> Floats:
-
         predictions = self.program.evaluate(columns)[0]
         deviations = self._deviations(predictions, columns)
         centre = predictions + self.noise.scatter.bias * deviations
@@ -161,7 +160,7 @@ class SharedLaw:
     unidentified: tuple[str, ...]  # constants that the data cannot tell apart from the others
     family: str
     made_common: tuple[str, ...] = ()  # the constants that the data, not the user, made common
-    inspector: Inspector | None = None  # the user's constraints, which new groups must meet too
+    checker: ConstraintChecker | None = None  # the user's constraints, which new groups must meet too
 
     @property
     def covariates(self) -> tuple[str, ...]:
@@ -175,16 +174,16 @@ class SharedLaw:
             values[j] = program.evaluate(np.array([[covariates[source]] for source in program.inputs]))[0, 0]
             rounded[j] = float(f"{values[j]:.8g}") if math.isfinite(values[j]) else math.nan
         estimate = replace(self.typical, values=values, rounded=rounded)
-        if not self.inspector or not self.trends or not np.isfinite(values).all():
+        if not self.checker or not self.trends or not np.isfinite(values).all():
             return estimate
-        return self.nearest_lawful(estimate, self.inspector) or self.typical
+        return self.nearest_lawful(estimate, self.checker) or self.typical
 
     @np.errstate(all="ignore")
-    def nearest_lawful(self, estimate: Estimate, inspector: Inspector) -> Estimate | None:
+    def nearest_lawful(self, estimate: Estimate, checker: ConstraintChecker) -> Estimate | None:
         """The estimate, moved as little as it takes towards known groups' constants, which are lawful."""
 
         def is_lawful(values: Floats) -> bool:
-            return inspector.accepts(replace(estimate, rounded=values).program.outputs[0])
+            return checker.accepts(replace(estimate, rounded=values).program.outputs[0])
 
         def distance(values: Floats) -> float:
             change = (to_fitted(values, estimate.signs) - to_fitted(start, estimate.signs))[own]

@@ -12,7 +12,7 @@ import numpy as np
 
 from symtask.arrays import Integers, Records
 from symtask.fitting.algebra import eliminate
-from symtask.fitting.description import PRIOR_WIDTH
+from symtask.fitting.score import PRIOR_WIDTH
 from symtask.fitting.solver import COMMON, Fit, Rows, natural, own_count, reduce_tasks, solve
 from symtask.jit import inner, kernel
 
@@ -37,7 +37,7 @@ TALLY = np.dtype(
 )
 
 
-class Mixture(NamedTuple):
+class MixedModel(NamedTuple):
     tallies: Records  # (tasks,)
     choices: Integers  # (constants,)
     first_column: int  # constant j is spread over column first_column + j
@@ -59,9 +59,9 @@ def weigh_evidence(j: int, count: int, fit: Fit, tallies: Records) -> None:
                     system[p, q] = weight * gram[a, b]
                     q += 1
             drift = fit.values[task, a] - fit.offsets[task, a] - fit.values[tasks, a]
-            system[p, p] += roles[a].pull
+            system[p, p] += roles[a].prior_precision
             system[p, last] = weight * gram[min(a, j), max(a, j)]
-            system[p, last + 1] = weight * gram[a, count] - roles[a].pull * drift
+            system[p, last + 1] = weight * gram[a, count] - roles[a].prior_precision * drift
             p += 1
         system[last, last], system[last, last + 1] = weight * gram[j, j], weight * gram[j, count]
         eliminate(system, last, last + 1)
@@ -123,12 +123,12 @@ def set_scale(j: int, fit: Fit, sign: float) -> None:
         value = natural(fit.values[task, j], role.sign)
         fit.values[task, j] = math.log(abs(value)) if sign else value
     if sign:
-        role.pull *= mean * mean
+        role.prior_precision *= mean * mean
         role.natural_low = role.low
         role.low = math.log(role.low) if role.low > 0 else -math.inf
         role.high = math.log(role.high) if sign > 0 else math.inf
     else:
-        role.pull /= mean * mean
+        role.prior_precision /= mean * mean
         role.low, role.high = role.natural_low, math.exp(role.high)
     role.sign = sign
 
@@ -157,35 +157,35 @@ def choose_scale(j: int, fit: Fit) -> None:
 
 
 @inner
-def update_spreads(count: int, fit: Fit, mixture: Mixture, decide: bool) -> bool:
+def update_spreads(count: int, fit: Fit, mixed: MixedModel, decide: bool) -> bool:
     """Re-estimate each spread. With `decide`, also make the best change of role, and say if it did."""
-    tallies, tasks = mixture.tallies, len(mixture.tallies)
+    tallies, tasks = mixed.tallies, len(mixed.tallies)
     everyone, switch, most, switch_variance = 0.0, -1, 0.0, 0.0
     for tally in tallies:
         everyone += tally.count
     for tally in tallies:
         tally.used = count * tally.count / everyone
     for j in range(count if tasks > 1 else 0):
-        role, open_to_change = fit.roles[j], decide and mixture.choices[j] == UNDECIDED
+        role, open_to_change = fit.roles[j], decide and mixed.choices[j] == UNDECIDED
         if role.column == COMMON and not open_to_change:
             continue
         weigh_evidence(j, count, fit, tallies)
-        variance, gain = best_spread(tallies, 0.0 if role.column == COMMON else 1 / role.pull)
+        variance, gain = best_spread(tallies, 0.0 if role.column == COMMON else 1 / role.prior_precision)
         benefit = gain - SPREAD_NATS if role.column == COMMON else SPREAD_NATS - gain
         if open_to_change and benefit > most:
             switch, most, switch_variance = j, benefit, variance
         if role.column != COMMON:
-            role.pull = 1 / variance if variance else 30 * role.pull
+            role.prior_precision = 1 / variance if variance else 30 * role.prior_precision
             for tally in tallies:
-                tally.used += tally.precision / (role.pull + tally.precision) * (1 - 1 / tasks)
+                tally.used += tally.precision / (role.prior_precision + tally.precision) * (1 - 1 / tasks)
     if switch < 0:
         return False
     role = fit.roles[switch]
     if role.column == COMMON:
-        role.column, role.pull = mixture.first_column + switch, 1 / switch_variance
+        role.column, role.prior_precision = mixed.first_column + switch, 1 / switch_variance
     else:
         set_scale(switch, fit, 0.0)
-        role.column, role.pull = COMMON, 0.0
+        role.column, role.prior_precision = COMMON, 0.0
         for task in range(tasks):
             fit.values[task, switch] = fit.values[tasks, switch]
     return True
@@ -235,7 +235,11 @@ def update_noise(fit: Fit, tallies: Records) -> None:
 @inner
 def prior_variance(fit: Fit, j: int) -> float:
     role = fit.roles[j]
-    size = 1.0 if role.sign else fit.values[-1, j] ** 2 + (1 / role.pull if role.pull else 0.0)
+    size = (
+        1.0
+        if role.sign
+        else fit.values[-1, j] ** 2 + (1 / role.prior_precision if role.prior_precision else 0.0)
+    )
     return float(PRIOR_WIDTH**2 * size + 1e-300)
 
 
@@ -251,9 +255,9 @@ def marginal_nats(count: int, fit: Fit, tallies: Records) -> float:
         for j in range(count):
             if roles[j].column != COMMON:
                 drift = fit.values[task, j] - fit.offsets[task, j] - fit.values[tasks, j]
-                twice += roles[j].pull * drift * drift
+                twice += roles[j].prior_precision * drift * drift
                 pivot = fit.systems[task, p, p]
-                narrowing *= pivot / roles[j].pull if pivot < math.inf else 1.0
+                narrowing *= pivot / roles[j].prior_precision if pivot < math.inf else 1.0
                 p += 1
         tally.nats = 0.5 * (twice + math.log(max(narrowing, 1.0))) + tally.noise_nats
         nats += tally.nats
@@ -270,7 +274,7 @@ def marginal_nats(count: int, fit: Fit, tallies: Records) -> float:
 
 @kernel
 def settle(
-    code: Records, count: int, rows: Rows, fit: Fit, mixture: Mixture, rounds: int, decide: bool
+    code: Records, count: int, rows: Rows, fit: Fit, mixed: MixedModel, rounds: int, decide: bool
 ) -> float:
     """Alternate fitting the constants with estimating noise and spreads, and return `marginal_nats`.
 
@@ -282,10 +286,10 @@ def settle(
             choose_scale(j, fit)
         if solve(code, count, rows, fit, tries, tolerance) == math.inf:
             return math.inf
-        update_noise(fit, mixture.tallies)
+        update_noise(fit, mixed.tallies)
         if rounds <= 0:
-            nats = marginal_nats(count, fit, mixture.tallies)
+            nats = marginal_nats(count, fit, mixed.tallies)
             return nats if nats < math.inf else math.inf
-        changed = update_spreads(count, fit, mixture, decide)
+        changed = update_spreads(count, fit, mixed, decide)
         extra -= changed
         rounds -= not changed or extra < 0 or rounds > 1

@@ -7,7 +7,8 @@ import numpy as np
 
 from symtask.arrays import Floats, Integers
 from symtask.expressions.lanes import lay_out
-from symtask.fitting.description import rounding_step, stretched, widened
+from symtask.fitting.extrapolation import stretched, widened
+from symtask.fitting.score import rounding_step
 
 NEARBY_POINTS, CROSSED_POINTS, FEW_ROWS = 2048, 512, 50
 # The next extreme of an input may be as far beyond the present one as this many rows are within it.

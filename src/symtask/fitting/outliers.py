@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from symtask.arrays import Flags, Floats, Integers
+from symtask.data.tasks.dataset import Dataset
 from symtask.fitting.support import (
     MOST_OTHER_GROUPS,
     NEIGHBOURS,
@@ -14,7 +15,6 @@ from symtask.fitting.support import (
     local_medians,
     nearest_rows,
 )
-from symtask.tasks.dataset import Dataset
 
 LEAST_ROWS, MOST_SHARE = 10, 0.05
 # Among more rows no single one bends a formula.

@@ -11,12 +11,12 @@ import numpy as np
 from symtask.arrays import Flags, Floats, Integers, Records
 from symtask.expressions.evaluator import evaluate
 from symtask.expressions.lanes import aligned, lay_out
-from symtask.fitting.description import rounding_step
 from symtask.fitting.estimate import to_fitted, to_natural
 from symtask.fitting.losses import Loss
-from symtask.fitting.mixed import TALLY, Mixture, settle
+from symtask.fitting.mixed import TALLY, MixedModel, settle
 from symtask.fitting.noise import Noise
 from symtask.fitting.problem import ROUNDING_ERROR, root_mean_square, stack_rows
+from symtask.fitting.score import rounding_step
 from symtask.fitting.solver import COMMON, Fit, Rows, new_fit, restart_tasks, solve
 
 # In noise variances: how much a task's squared error may grow for each constant that is rounded.
@@ -93,10 +93,10 @@ class Pool:
         least = np.maximum(ROUNDING_ERROR * self.sizes, rounding_step(self.joined.target) / math.sqrt(1200))
         return np.asarray((least / np.maximum.reduceat(self.deviations, self.starts[:-1])) ** 2)
 
-    def mixture(self, choices: Integers) -> Mixture:
+    def mixed(self, choices: Integers) -> MixedModel:
         tallies = np.zeros(len(self.parts), TALLY)
         tallies["count"], tallies["floor"] = self.by_task(self.joined.weights), self._floors
-        return Mixture(tallies, choices, len(self.joined.columns))
+        return MixedModel(tallies, choices, len(self.joined.columns))
 
     @cached_property
     def first_precisions(self) -> Floats:
@@ -122,7 +122,7 @@ class PooledFit:
     code: Records
     rows: Rows
     fit: Fit
-    mixture: Mixture
+    mixed: MixedModel
     nats: float = math.inf  # of the data and the constants, in the target's units
 
     @classmethod
@@ -131,16 +131,16 @@ class PooledFit:
     ) -> PooledFit:
         """`values` is (tasks + 1, constants), on the natural scale."""
         count = values.shape[1]
-        fit, mixture = new_fit(len(pool.parts), count, len(code)), pool.mixture(choices)
+        fit, mixed = new_fit(len(pool.parts), count, len(code)), pool.mixed(choices)
         own = own & (len(pool.parts) > 1)
         fit.values[:] = np.clip(np.where(own, values, values[-1]), *bounds.T)
         fit.roles["low"], fit.roles["high"] = bounds.T
-        fit.roles["column"] = np.where(own, mixture.first_column + np.arange(count), COMMON)
+        fit.roles["column"] = np.where(own, mixed.first_column + np.arange(count), COMMON)
         with np.errstate(over="ignore"):
-            fit.roles["pull"] = own / (np.mean(fit.values**2, axis=0) + 1e-200)
+            fit.roles["prior_precision"] = own / (np.mean(fit.values**2, axis=0) + 1e-200)
         fit.precisions[:] = pool.first_precisions * 100
-        mixture.tallies["used"] = np.minimum(own.sum(), 0.8 * mixture.tallies["count"])
-        return cls(pool, code.copy(), pool.rows(count), fit, mixture)
+        mixed.tallies["used"] = np.minimum(own.sum(), 0.8 * mixed.tallies["count"])
+        return cls(pool, code.copy(), pool.rows(count), fit, mixed)
 
     @property
     def count(self) -> int:
@@ -156,10 +156,18 @@ class PooledFit:
 
     @property
     def task_nats(self) -> Floats:
-        return np.asarray(self.mixture.tallies["nats"] + self.pool.unit_nats)
+        return np.asarray(self.mixed.tallies["nats"] + self.pool.unit_nats)
+
+    @property
+    def residual_nats(self) -> float:
+        """The part of `nats` that the rows would cost if the constants and the noise levels were known."""
+        precisions, counts = self.fit.precisions, self.mixed.tallies["count"]
+        return float(
+            (precisions @ self.fit.errors - counts @ np.log(precisions)) / 2 + self.pool.unit_nats.sum()
+        )
 
     def settle(self, rounds: int, decide: bool) -> float:
-        nats = settle(self.code, self.count, self.rows, self.fit, self.mixture, rounds, decide)
+        nats = settle(self.code, self.count, self.rows, self.fit, self.mixed, rounds, decide)
         self.nats = nats + float(self.pool.unit_nats.sum())
         return self.nats
 
@@ -186,7 +194,7 @@ class PooledFit:
         is_inside = (
             (roles["low"] - 1e-12 <= moved) & (moved <= roles["high"] + 1e-12) & (values * roles["sign"] >= 0)
         )
-        rounding = self.mixture.tallies["count"] * 1e-24
+        rounding = self.mixed.tallies["count"] * 1e-24
         losses = (self.errors_at(moved) - self.fit.errors - rounding) * self.fit.precisions
         return bool(is_inside.all() and losses.max() < ROUNDING_LOSS * self.count)
 
@@ -203,17 +211,21 @@ class PooledFit:
 
     def following(self) -> tuple[Floats, Floats]:
         """For each task: its constants' covariance given the shared unknowns, and how they follow those."""
-        own, pulls, informations = self.own, self.fit.roles["pull"], self.informations()
+        own, priors, informations = self.own, self.fit.roles["prior_precision"], self.informations()
         given = np.zeros_like(informations)
         block = np.ix_(np.ones(len(given), bool), own, own)
-        given[block] = invert(informations[block] + np.diag(pulls[own]))
-        return given, given @ (np.diag(pulls) - informations * ~own) + np.diag(~own)
+        given[block] = invert(informations[block] + np.diag(priors[own]))
+        return given, given @ (np.diag(priors) - informations * ~own) + np.diag(~own)
 
     def covariances(self) -> tuple[Floats, Floats, Floats]:
         """Of the shared unknowns; of each task's constants; and of its own ones given the shared."""
-        pulls, informations, (given, follow) = self.fit.roles["pull"], self.informations(), self.following()
+        priors, informations, (given, follow) = (
+            self.fit.roles["prior_precision"],
+            self.informations(),
+            self.following(),
+        )
         drift = follow - np.eye(self.count)
-        shared = invert(np.sum(follow.mT @ informations @ follow + drift.mT * pulls @ drift, axis=0))
+        shared = invert(np.sum(follow.mT @ informations @ follow + drift.mT * priors @ drift, axis=0))
         return shared, given + follow @ shared @ follow.mT, given
 
 

@@ -14,32 +14,36 @@ from symtask.expressions.lanes import WIDTH, aligned, lay_out
 from symtask.expressions.operators import CONSTANT, POW, VARIABLE
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Symbol, size
-from symtask.fitting.description import (
+from symtask.fitting.extrapolation import (
+    BREAKING_FACTOR,
+    FAR_BESIDE,
+    FAR_IN_CORNERS,
     RISK_NATS,
     RISK_NATS_PER_NODE,
+    SPIKE_NATS_PER_NODE,
     WILD_NATS,
+    wildness,
+)
+from symtask.fitting.losses import Logistic, Loss, Proportional, is_relative
+from symtask.fitting.neighbours import Neighbours
+from symtask.fitting.score import (
+    Score,
     constants_nats,
     heavy_tail_gain,
     residual_nats,
     rounding_step,
     structure_nats,
-    wildness,
 )
-from symtask.fitting.losses import Logistic, Loss, Proportional, is_relative
-from symtask.fitting.neighbours import Neighbours
 from symtask.fitting.solver import Fit, Rows, new_fit, solve
 
 # Relative errors below this are the arithmetic's own.
 ROUNDING_ERROR = 2e-14
-LEAST_ROWS_FOR_TAILS = 50
 # An exact formula has all but this share of the rows to six digits, however small they are.
 STRAY_ROWS = 0.02
 LONE_LEVERAGE = 0.9
-# In ranges of the target. A product of several inputs is honestly far beyond it where all are at an end.
-EXPLOSION = 1000.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fitted:
     """A formula with its constants at their best."""
 
@@ -51,8 +55,12 @@ class Fitted:
     variance: float  # of the noise, in the same units
     risky: bool
     wildness: float
-    nats: float
+    score: Score
     shrunk: bool = False  # whether a prior holds the constants back from their best
+
+    @property
+    def nats(self) -> float:
+        return self.score.nats
 
     @cached_property
     def expr(self) -> Expr:
@@ -154,13 +162,13 @@ class Problem:
         variance = 1.0 if self.classifies else variance
         risky = not enclose(code, self.box, np.empty((len(code), 3)))
         wild = wildness(code, self.box, self.neighbours.wider_box, np.empty((len(code), 3)))
-        nats = (
-            residual_nats(error, self.count, variance)
-            + constants_nats(curvature / variance, fit.values[0])
-            + structure_nats(code, len(self.names))
-            + (RISK_NATS + RISK_NATS_PER_NODE * len(code) if risky else wild * WILD_NATS)
+        score = Score(
+            residual_nats(error, self.count, variance) + self.count * math.log(self.scale),
+            constants_nats(curvature / variance, fit.values[0]),
+            structure_nats(code, len(self.names)),
+            RISK_NATS + RISK_NATS_PER_NODE * len(code) if risky else wild * WILD_NATS,
         )
-        return Fitted(code, self.names, slots, curvature, error, variance, risky, wild, nats)
+        return Fitted(code, self.names, slots, curvature, error, variance, risky, wild, score)
 
     def _misfit(self, loss: Loss | None, f: Floats) -> float:
         if loss is None:
@@ -224,24 +232,24 @@ class Problem:
     @np.errstate(all="ignore")
     def _is_absurd(self, fitted: Fitted, points: Floats) -> bool:
         low, high, values = self.target.min(), self.target.max(), values_of(fitted.code, points)
-        limit = math.inf if self.classifies else 2.5 * (high - low)
+        limit = math.inf if self.classifies else FAR_BESIDE * (high - low)
         return not np.all(np.isfinite(values) & (np.abs(values - (low + high) / 2) <= limit))
 
-    def spikes(self, fitted: Fitted) -> bool:
-        """Whether the formula, right beside its rows, goes far beyond anything that the target does."""
-        return not self.classifies and self._is_absurd(fitted, self.neighbours.nearby)
-
-    def breaks_at_the_ends(self, fitted: Fitted) -> bool:
-        """Whether it does so, or has no value, where an input's next extreme is likely to be."""
-        used = np.unique(fitted.code["index"][fitted.code["op"] == VARIABLE]).tolist()
-        return self._is_absurd(fitted, self.neighbours.past_the_ends(used))
-
-    def explodes(self, fitted: Fitted) -> bool:
-        """Whether it is vastly beyond the target where the inputs' own values meet in new ways."""
+    def absurdity_nats(self, fitted: Fitted) -> float:
+        """For going far beyond all that the target does, or having no value, where new rows are likely."""
+        points, used = (
+            self.neighbours,
+            np.unique(fitted.code["index"][fitted.code["op"] == VARIABLE]).tolist(),
+        )
+        breaks = self._is_absurd(fitted, points.past_the_ends(used))
+        nats = breaks * math.log(BREAKING_FACTOR) * (fitted.error if self.classifies else self.count) / 2
         if self.classifies:
-            return False
-        distances = np.abs(values_of(fitted.code, self.neighbours.crossed) - self.target[0])
-        return bool(np.any(distances > EXPLOSION * np.ptp(self.target)))
+            return nats
+        distances = np.abs(values_of(fitted.code, points.crossed) - self.target[0])
+        explodes = bool(np.any(distances > FAR_IN_CORNERS * np.ptp(self.target)))
+        return nats + SPIKE_NATS_PER_NODE * len(fitted.code) * (
+            explodes or self._is_absurd(fitted, points.nearby)
+        )
 
     def jumps_beside(self, fitted: Fitted, rows: Integers) -> Floats:
         """How far the formula moves right beside each of these rows, as it does at a step."""
@@ -263,11 +271,10 @@ class Problem:
         return np.flatnonzero(np.sum(directions[:, sizes > 1e-4] ** 2, axis=1) > LONE_LEVERAGE)
 
     def tail_gain(self, fitted: Fitted) -> float:
-        """The nats saved by heavy-tailed noise, under which a spike to meet extreme rows earns little."""
-        if self.loss or self.count < LEAST_ROWS_FOR_TAILS or fitted.error < self.count * fitted.variance / 2:
+        if self.loss or fitted.error < self.count * fitted.variance / 2:
             return 0.0
-        residuals = ((self.target - self.predictions(fitted.code)) * np.sqrt(self.weights))[self.weights > 0]
-        return heavy_tail_gain(residuals / root_mean_square(residuals)) * self.count
+        residuals = (self.target - self.predictions(fitted.code)) * np.sqrt(self.weights)
+        return heavy_tail_gain(residuals[self.weights > 0], self.count)
 
     def curvature_for(self, fitted: Fitted, target: Floats, weights: Floats) -> tuple[Floats, float]:
         """And the squared error, of the formula as it is, on another target with other weights."""

@@ -18,13 +18,13 @@ from symtask.expressions.postfix import FIXED
 from symtask.fitting.algebra import back_substitute, clear, dot, eliminate, multiply
 from symtask.jit import inner, kernel
 
-# `column` is where a per-task constant is spread over the rows, or COMMON. `pull` is the precision of the
+# `column` is where a per-task constant is spread over the rows, or COMMON. `prior_precision` is of the
 # prior that draws each task's value towards their mean. A `sign` of 1 or -1 puts the constant on a log
 # scale: it stands for sign*exp(value). `low` and `high` bound the value; `held` says what may not move.
 ROLE = np.dtype(
     [
         ("column", np.int64),
-        ("pull", np.float64),
+        ("prior_precision", np.float64),
         ("sign", np.float64),
         ("low", np.float64),
         ("high", np.float64),
@@ -146,7 +146,10 @@ def measure(code: Records, count: int, rows: Rows, fit: Fit, values: Floats, slo
     for task in range(tasks):
         cost += fit.precisions[task] * fit.errors[task]
         for j in range(count):
-            cost += fit.roles[j].pull * (values[task, j] - fit.offsets[task, j] - values[tasks, j]) ** 2
+            cost += (
+                fit.roles[j].prior_precision
+                * (values[task, j] - fit.offsets[task, j] - values[tasks, j]) ** 2
+            )
     return cost
 
 
@@ -191,11 +194,11 @@ def reduce_tasks(count: int, fit: Fit, damping: float) -> None:
                 later_own += roles[k].column != COMMON
                 system[min(p, q), max(p, q)] = gram[j, k] * fit.precisions[task]
             if p < own:
-                pull, mean = roles[j].pull, own + j
-                drift = pull * (fit.values[task, j] - fit.offsets[task, j] - fit.values[tasks, j])
-                system[p, p] += pull
+                prior, mean = roles[j].prior_precision, own + j
+                drift = prior * (fit.values[task, j] - fit.offsets[task, j] - fit.values[tasks, j])
+                system[p, p] += prior
                 system[p, unknowns] -= drift
-                system[p, mean], system[mean, mean], system[mean, unknowns] = -pull, pull, drift
+                system[p, mean], system[mean, mean], system[mean, unknowns] = -prior, prior, drift
                 if is_stuck(roles[j], fit.values[task, j], system[p, unknowns]):
                     system[p, p] = 0.0
         eliminate(system, own, unknowns)
@@ -268,7 +271,8 @@ def restart_tasks(code: Records, count: int, rows: Rows, fit: Fit, starts: Float
             for j in range(count):
                 roles[j].held = LOOSE if attempt else MEAN_HELD
                 cost += (
-                    roles[j].pull * (fit.values[task, j] - fit.offsets[task, j] - fit.values[tasks, j]) ** 2
+                    roles[j].prior_precision
+                    * (fit.values[task, j] - fit.offsets[task, j] - fit.values[tasks, j]) ** 2
                 )
             if not (attempt and cost < starts[task, -1]):
                 starts[task, -1] = cost

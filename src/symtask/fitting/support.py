@@ -8,7 +8,7 @@ lazy from scipy.spatial import KDTree
 lazy from scipy.special import bdtrc
 
 from symtask.arrays import Flags, Floats, Integers
-from symtask.tasks.dataset import Dataset
+from symtask.data.tasks.dataset import Dataset
 
 NEIGHBOURS = 4
 # Typos can fall side by side too. Neighbours count if that would happen in fewer tables than this.
@@ -29,7 +29,6 @@ def _ranks(dataset: Dataset) -> Floats:
 
 def nearest_rows(dataset: Dataset, rows: Integers, count: int) -> Integers:
     """(rows, up to count): the other rows whose inputs are most like each one's, the nearest first."""
-
     points, count = _ranks(dataset), min(count, dataset.rows - 1)
     found = KDTree(points).query(points[rows], range(1, count + 2), eps=0.5)[1]
     itself_last = np.argsort(found == rows[:, None], axis=1, kind="stable")
@@ -70,7 +69,6 @@ def _neighbourhoods(own: Misses, rows: Integers) -> Iterator[Floats]:
 
 
 def _at_the_same_place(own: Dataset, rows: Integers, other: Misses) -> Floats:
-
     spans = np.ptp(own.columns, axis=1)
     ours, theirs = (
         each.T / np.where(spans > 0, spans, np.inf) for each in (own.columns, other.dataset.columns)
@@ -80,7 +78,6 @@ def _at_the_same_place(own: Dataset, rows: Integers, other: Misses) -> Floats:
 
 def is_supported(own: Misses, rows: Integers, others: Sequence[Misses], suspects: int) -> Flags:
     """For some clearly missed rows of one task. `suspects` counts such rows in all the tasks."""
-
     everyone, signs = np.concatenate([each.signs for each in (own, *others)]), own.signs[rows]
     rates = (np.where(signs > 0, np.sum(everyone > 0), np.sum(everyone < 0)) - 1) / (len(everyone) - 1)
 

@@ -18,7 +18,7 @@ from symtask.studies.kattan import study as kattan
 from symtask.studies.kattan.tables import read_tables
 from symtask.studies.report import Report
 from symtask.studies.trials import Mapper
-lazy from symtask.api.cluster import connected, map_on
+lazy from symtask.runtime.cluster import connected, map_on
 
 PAPERS = ("dulava", "kattan")
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from symtask.algorithms.papers.run import TreeGP, TreeRun
 from symtask.algorithms.protocol import Settings
-from symtask.api.links import class_positions
 from symtask.api.search import search
 from symtask.arrays import Floats
+from symtask.data.tasks.dataset import Dataset
+from symtask.data.tasks.task import Task
 from symtask.errors import InputError, SymtaskWarning
 from symtask.expressions.program import Program
 from symtask.jit import clock
-from symtask.tasks.dataset import Dataset
-from symtask.tasks.task import Task
+from symtask.results.links import class_positions
 
 # `map`, or an executor's. Every call that it is given is picklable and independent of the others.
 type Mapper = Callable[[Callable[[int], Any], Iterable[int]], Iterable[Any]]

@@ -2,19 +2,19 @@
 
 import math
 import weakref
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, MutableMapping, Sequence
 from decimal import Decimal
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.projection import MOST_ROWS
 from symtask.arrays import Floats, Integers
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.lanes import WIDTH, aligned, lay_out, padded
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.program import Program
-from symtask.expressions.tree import Call, Expr, Number, Symbol, call
-from symtask.tasks.dataset import Dataset
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call, internal_name
 
 # Formulas are tidied on this many rows, and only then refitted on all.
 TIDY_ROWS = 8192
@@ -37,59 +37,60 @@ def _scales(box: Floats) -> Floats:
     return np.where(extreme, 2.0 ** np.floor(np.log2(reach)), 1.0)
 
 
-def _positive(names: Sequence[str], box: Floats) -> frozenset[str]:
-    return frozenset(name for name, (low, _) in zip(names, box, strict=True) if low >= 0)
+class Inputs(NamedTuple):
+    """Own feature j is input `sources[j]` less `origins[j]`. The `plain` ones come first, then the twins."""
+
+    columns: Floats
+    names: Sequence[str]
+    sources: Integers
+    origins: Floats
+    box: Floats
+    plain: int
+    order: Integers  # of the rows, for samples
+
+    @classmethod
+    def of(cls, dataset: Dataset, keep: Collection[str] = ()) -> Inputs:
+        """Inputs that never vary are left out, unless named in `keep`."""
+        low, high = dataset.columns.min(axis=1), dataset.columns.max(axis=1)
+        is_far = (np.minimum(abs(low), abs(high)) > FAR_OFF * (high - low)) & (low * np.sign(high) > 0)
+        plain = np.flatnonzero((low < high) | np.isin(dataset.inputs, list(keep)))
+        far = np.flatnonzero((low < high) & is_far)
+        sources = np.concatenate([plain, far])
+        origins = np.array([0.0] * len(plain) + [_origin(low[i], high[i]) for i in far])
+        box = np.stack([low[sources], high[sources]], axis=1) - origins[:, None]
+        # The order depends on the row count alone, so that tasks on the same rows get the same samples.
+        order = np.random.default_rng(0).permutation(dataset.rows)[:TIDY_ROWS]
+        return cls(dataset.columns, dataset.inputs, sources, origins, box, len(plain), order)
 
 
 class Features:
-    """Feature j is input `sources[j]` less `origins[j]`. The search sees it divided by `scales[j]`."""
+    """A task's own features, then any borrowed parts. The search sees feature j divided by `scales[j]`."""
 
-    def __init__(self, dataset: Dataset, keep: Collection[str] = ()) -> None:
-        """Inputs that never vary are left out, unless named in `keep`."""
-        self.columns, self.rows = dataset.columns, dataset.rows
-        low, high = self.columns.min(axis=1), self.columns.max(axis=1)
-        varying = np.flatnonzero(low < high)
-        far = varying[
-            (np.minimum(abs(low), abs(high)) > FAR_OFF * (high - low))[varying]
-            & (low * np.sign(high) > 0)[varying]
-        ]
-        self.sources = np.concatenate(
-            [varying := np.flatnonzero((low < high) | np.isin(dataset.inputs, list(keep))), far]
-        )
-        self.origins = np.array([0.0] * len(varying) + [_origin(low[i], high[i]) for i in far])
-        self.box = np.stack([low[self.sources], high[self.sources]], axis=1) - self.origins[:, None]
-        self.scales, self.column_names = _scales(self.box), dataset.inputs
-        self.inputs = [dataset.inputs[i] for i in self.sources]
-        # No input's name holds a control character that ends it, so a twin's name is new.
+    def __init__(self, own: Inputs, parts: Sequence[Expr] = (), base: Features | None = None) -> None:
+        """The parts must be finite on every row. `base` is the same without them."""
+        self.own, self.base, self.rows = own, base or self, own.columns.shape[1]
+        self.columns, self.column_names, self.sources = own.columns, own.names, own.sources
+        self.plain, self.order = own.plain, own.order
+        self.parts = {internal_name(f"part {part!r}"): part for part in parts}
+        values = (self.value_of(part, own.columns) for part in parts)
+        self.box = np.vstack([own.box, *((line.min(), line.max()) for line in values)])
+        self.origins, self.scales = np.pad(own.origins, (0, len(parts))), _scales(self.box)
+        self.inputs = [*(own.names[i] for i in own.sources), *self.parts]
         self.names = [
-            name + "\0" * bool(origin) for name, origin in zip(self.inputs, self.origins, strict=True)
+            internal_name("from its origin", after=name) if origin else name
+            for name, origin in zip(self.inputs, self.origins, strict=True)
         ]
-        self.positive = _positive(self.names, self.box)
-        # The order depends on the row count alone, so that tasks on the same rows get the same samples.
-        self.order = np.random.default_rng(0).permutation(dataset.rows)[:TIDY_ROWS]
-        self.plain = len(varying)  # the inputs themselves come first, then twins, then borrowed parts
-        self.parts: dict[str, Expr] = {}
-        self.base = self
-        self._samples: dict[int, Floats] = {}
-        self._extensions: weakref.WeakValueDictionary[tuple[Expr, ...], Features] = (
-            weakref.WeakValueDictionary()
+        self.positive = frozenset(
+            name for name, low in zip(self.names, self.box[:, 0], strict=True) if low >= 0
         )
+        self._samples: dict[int, Floats] = {}
+        self._extensions: MutableMapping[tuple[Expr, ...], Features] = weakref.WeakValueDictionary()
 
     def with_parts(self, parts: tuple[Expr, ...]) -> Features:
-        """The features, followed by some formulas of the inputs. They must be finite on every row."""
         if not parts:
             return self.base
-        if (known := self.base._extensions.get(parts)) is not None:
-            return known
-        base, extended = self.base, Features.__new__(Features)
-        extended.__dict__ |= {key: value for key, value in vars(base).items() if not hasattr(Features, key)}
-        extended.parts, extended._samples = {f"\0{part!r}": part for part in parts}, {}
-        values = [self.value_of(part, self.columns) for part in parts]
-        extended.box = np.vstack([base.box, [(line.min(), line.max()) for line in values]])
-        extended.origins, extended.scales = np.pad(base.origins, (0, len(parts))), _scales(extended.box)
-        extended.names, extended.inputs = [*base.names, *extended.parts], [*base.inputs, *extended.parts]
-        extended.positive = _positive(extended.names, extended.box)
-        base._extensions[parts] = extended
+        known = self.base._extensions
+        known[parts] = extended = known.get(parts) or Features(self.own, parts, self.base)
         return extended
 
     def value_of(self, part: Expr, columns: Floats) -> Floats:
@@ -107,7 +108,6 @@ class Features:
 
     def sample(self, rows: int) -> Floats:
         """The scaled features on the first rows of a fixed random order."""
-        assert rows <= MOST_ROWS
         if rows not in self._samples:
             self._samples[rows] = lay_out(self.values(self.order[:rows]) / self.scales[:, None])
         return self._samples[rows]
@@ -168,5 +168,5 @@ def features_of(dataset: Dataset) -> Features:
     """Made once a process, so that jobs need not carry data, and shared by tasks on the same rows."""
     if dataset not in _by_dataset:
         key = id(dataset.columns), dataset.inputs
-        _by_dataset[dataset] = _by_columns[key] = _by_columns.get(key) or Features(dataset)
+        _by_dataset[dataset] = _by_columns[key] = _by_columns.get(key) or Features(Inputs.of(dataset))
     return _by_dataset[dataset]

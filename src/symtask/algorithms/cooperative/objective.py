@@ -10,13 +10,14 @@ import numpy as np
 
 from symtask.algorithms.cooperative.features import Features, features_of
 from symtask.arrays import Floats, Integers
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.operators import ADD
 from symtask.expressions.tree import Expr, Number, call
+from symtask.fitting.constants.rounding import each_without_a_constant
 from symtask.fitting.losses import Logistic, Loss, Proportional, loss_for
 from symtask.fitting.outliers import LEAST_ROWS, MOST_SHARE, are_typos, gross_errors, local_suspects
 from symtask.fitting.problem import Fitted, Problem
-from symtask.fitting.rounding import each_without_a_constant
-from symtask.tasks.dataset import Dataset
+from symtask.fitting.score import RELATIVE_NATS
 
 # Noisy data need many rows to tell formulas apart; precise data need few, and those are quicker.
 WIDE, NARROW = 1024, 192
@@ -198,7 +199,8 @@ class Objective:
                 self, loss=loss_for("huber", self.target, problem.target - problem.predictions(pilot.code))
             )
         sizes = np.abs(problem.target[problem.target != 0])
-        if self.option != "auto" or len(sizes) < 8 or np.quantile(sizes, 0.95) < 4 * np.quantile(sizes, 0.1):
+        is_open = self.option == "auto" and self.dataset.sigma is None
+        if not is_open or len(sizes) < 8 or np.quantile(sizes, 0.95) < 4 * np.quantile(sizes, 0.1):
             return self
         # The rows at an anchor are met exactly, which says nothing of the noise.
         measured = self._with_outliers(np.union1d(self.outliers, np.flatnonzero(~self.dataset.measured)))
@@ -227,8 +229,7 @@ class Objective:
             list(dict.fromkeys([formulas[0], formulas[row]])),
         )
         plain, fitted = additive.best_of(formulas), relative.best_of(formulas)
-        units = math.log(additive.tidy_problem.scale / relative.tidy_problem.scale)
-        gain = (plain.nats - fitted.nats - 3) / problem.count + units
+        gain = (plain.nats - fitted.nats - RELATIVE_NATS) / problem.count
         squares = additive.tidy_problem.fit_code(fitted.code.copy(), fitted.slots, 0)
         most = plain.error * (1.1 + 6 * len(plain.slots) / problem.count)
         is_worthwhile = gain > WORTHWHILE_GAIN and squares is not None and squares.error < most

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.protocol import Settings
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.expressions.tree import Call, Expr, postorder
-from symtask.fitting.constraints import Constraints, Inspector
-from symtask.tasks.dataset import Dataset
+from symtask.fitting.constraints import ConstraintChecker, Constraints
 
 DEFAULT_MAX_SIZE = 60
 
@@ -33,5 +33,5 @@ class Rules:
             operators, printable, settings.macros, size, settings.constraints, settings.guesses, tuning
         )
 
-    def inspector(self, datasets: Sequence[Dataset]) -> Inspector | None:
-        return Inspector.over(self.constraints, datasets) if self.constraints else None
+    def checker(self, datasets: Sequence[Dataset]) -> ConstraintChecker | None:
+        return ConstraintChecker.over(self.constraints, datasets) if self.constraints else None

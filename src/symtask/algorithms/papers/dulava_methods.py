@@ -11,9 +11,9 @@ from symtask.algorithms.papers.state import State, new_state
 from symtask.algorithms.papers.trees import Nursery
 from symtask.algorithms.random_stream import Stream
 from symtask.checks import choice, probability, whole
+from symtask.data.tasks.dataset import Dataset
 from symtask.errors import InputError
 from symtask.expressions.operators import ADD, COS, DIV, MUL, SIN, SUB
-from symtask.tasks.dataset import Dataset
 
 
 @dataclass(frozen=True, kw_only=True)

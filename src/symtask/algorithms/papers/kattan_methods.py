@@ -16,11 +16,11 @@ from symtask.algorithms.protocol import Settings
 from symtask.algorithms.random_stream import Stream
 from symtask.arrays import Floats
 from symtask.checks import probability, whole
+from symtask.data.tasks.dataset import Dataset
+from symtask.data.tasks.prepare import prepare
+from symtask.data.tasks.task import Task
 from symtask.errors import InputError
 from symtask.expressions.operators import ADD, DIV, MUL, SUB
-from symtask.tasks.dataset import Dataset
-from symtask.tasks.prepare import prepare
-from symtask.tasks.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,12 +18,12 @@ from symtask.algorithms.protocol import Findings, Front, Job, Settings
 from symtask.algorithms.random_stream import Stream, new_stream
 from symtask.arrays import Floats, Integers, Records
 from symtask.checks import choice, interval, whole
+from symtask.data.tasks.dataset import Dataset
 from symtask.errors import InputError
 from symtask.expressions.operators import DIV, PDIV
 from symtask.expressions.postfix import decode
 from symtask.expressions.program import Program
 from symtask.expressions.tree import Symbol
-from symtask.tasks.dataset import Dataset
 
 UNLIMITED = 2**62
 # Memory needs some bound on a tree. Neither paper gives one.

@@ -8,6 +8,7 @@ import numpy as np
 
 from symtask.algorithms.papers.trees import copy_nodes, relabel
 from symtask.arrays import Floats, Records
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.evaluator import BLOCK, Scratch, sweep, thread_scratch
 from symtask.expressions.lanes import (
     VECTOR_BYTES,
@@ -22,7 +23,6 @@ from symtask.expressions.lanes import (
 )
 from symtask.expressions.postfix import NODE
 from symtask.jit import inlined, inner
-from symtask.tasks.dataset import Dataset
 
 RMSE, MAE, ERROR_RATE = range(3)
 THRESHOLD = 0.5  # a lower output means the first class

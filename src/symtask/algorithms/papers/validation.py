@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from symtask.data.tasks.dataset import Dataset
 from symtask.errors import InputError, listed
-from symtask.tasks.dataset import Dataset
 
 
 def held_out(dataset: Dataset, fraction: float, seed: int) -> tuple[Dataset, Dataset]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.arrays import Floats
-from symtask.tasks.dataset import Dataset
+from symtask.data.tasks.dataset import Dataset
 
 ROWS = {1: 20, 2: 100}  # by the number of inputs
 

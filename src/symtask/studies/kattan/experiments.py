@@ -7,9 +7,9 @@ import numpy as np
 
 from symtask.algorithms.papers.kattan_methods import GPTasking, StandardGP
 from symtask.arrays import Floats
+from symtask.data.tasks.dataset import Dataset
 from symtask.studies.kattan.problems import split
 from symtask.studies.trials import DEFAULT_SEARCH, Trial, limited_trial, residuals, timed_run
-from symtask.tasks.dataset import Dataset
 
 METHODS = ("GP-Tasking", "standard GP", DEFAULT_SEARCH)
 

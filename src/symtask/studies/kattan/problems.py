@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.arrays import Floats
-from symtask.tasks.dataset import Dataset
+from symtask.data.tasks.dataset import Dataset
 
 FUNCTIONS: dict[str, Callable[[Floats], Floats]] = {
     "F1": lambda x: 0.3 * x * np.sin(2 * np.pi * x),

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import ks_2samp
 
+from symtask.data.tasks.dataset import Dataset
 from symtask.studies.claims import judged
 from symtask.studies.kattan import figures
 from symtask.studies.kattan.claims import set_claims
@@ -14,7 +15,6 @@ from symtask.studies.kattan.experiments import METHODS, Outcome, Scale, set_run,
 from symtask.studies.kattan.problems import FUNCTIONS, SETS
 from symtask.studies.report import Report, long_table, markdown
 from symtask.studies.trials import Mapper, refusals
-from symtask.tasks.dataset import Dataset
 
 type Measurements = dict[str, list[Outcome]]
 

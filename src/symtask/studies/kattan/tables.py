@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from symtask.data.files.reading import Reading, read_sheet
+from symtask.data.tables.cells import holds_numbers
+from symtask.data.tables.notation import Notation
+from symtask.data.tasks.dataset import Dataset
+from symtask.data.tasks.prepare import prepare
+from symtask.data.tasks.task import Task
 from symtask.errors import InputError, SymtaskWarning, counted, listed
-from symtask.files.reading import Reading, read_sheet
-from symtask.tasks.cells import holds_numbers
-from symtask.tasks.dataset import Dataset
-from symtask.tasks.notation import Notation
-from symtask.tasks.prepare import prepare
-from symtask.tasks.task import Task
 
 # Each task's file, and its number of inputs. The class is the last column.
 FILES = {

@@ -1,0 +1,1 @@
+"""The best constants of a given form, with no starting values."""

@@ -1,0 +1,1 @@
+"""From a family's best forms to the laws that are printed."""

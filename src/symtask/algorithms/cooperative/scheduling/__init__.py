@@ -1,0 +1,1 @@
+"""Shares out the work of each epoch, and gathers the findings."""

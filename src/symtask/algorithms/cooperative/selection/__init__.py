@@ -1,0 +1,1 @@
+"""From a task's shortlist to its front and its chosen formula."""

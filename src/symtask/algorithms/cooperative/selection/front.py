@@ -1,0 +1,115 @@
+"""One task's front: its candidates refitted on all rows, ranked, rounded, and held to any constraints."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from symtask.algorithms.cooperative.selection.estimates import estimates_of
+from symtask.algorithms.cooperative.selection.refit import Refitter
+from symtask.algorithms.cooperative.selection.shrinkage import shrunk_fits
+from symtask.algorithms.protocol import Front
+from symtask.errors import InputError
+from symtask.expressions.operators import DIV
+from symtask.expressions.program import Program
+from symtask.expressions.tree import size
+from symtask.fitting.constants.familiar import spelled
+from symtask.fitting.constants.rounding import plain_score, round_constants
+from symtask.fitting.estimate import with_numbers
+from symtask.fitting.extrapolation import RISK_FACTOR, WILD_SHARE
+from symtask.fitting.problem import Fitted, Problem
+from symtask.fitting.score import Score, luck_nats
+
+# A longer formula is listed only if it has this much less squared error.
+LEAST_GAIN = 0.003
+
+
+class Finished(NamedTuple):
+    front: Front
+    score: Score  # of the chosen formula, if no other task pays for its parts
+    price_of_a_constant: float  # the nats, but for the residuals, of the formula that reads no input
+
+
+def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
+    """With the items that are too slow to count for every fit."""
+    tuning, is_searched = refitter.tuning, len(fitted.code) > 1 and not fitted.shrunk
+    return plain_score(fitted) + Score(
+        residuals=-problem.tail_gain(fitted) if tuning.heavy_tails else 0.0,
+        extrapolation=problem.absurdity_nats(fitted) if is_searched and tuning.absurdity_checks else 0.0,
+        choices=luck_nats(len(fitted.code)) if is_searched and tuning.luck else 0.0,
+    )
+
+
+def _pareto(refitter: Refitter, problem: Problem, fits: Sequence[Fitted]) -> tuple[list[Fitted], int, Score]:
+    """From short to accurate, with the place and the score of the best. A risky one must halve the error."""
+    fits, errors = list(dict.fromkeys(fits)), []
+    scores = [final_score(refitter, problem, fitted) for fitted in fits]
+    sizes = list(map(refitter.printed_size, fits))
+    for fitted, score in zip(fits, scores, strict=True):
+        is_risky = fitted.risky or score.extrapolation > fitted.score.extrapolation
+        errors.append(fitted.error * (RISK_FACTOR if is_risky else 1 + WILD_SHARE * fitted.wildness))
+    best, kept, least = scores.index(min(scores)), list[int](), math.inf
+    for i in sorted(range(len(fits)), key=lambda i: (sizes[i], i != best, errors[i])):
+        is_step = errors[i] < least * (1 - LEAST_GAIN) and (not kept or sizes[i] > sizes[kept[-1]])
+        hides_best = sizes[i] < sizes[best] and fits[i].error <= fits[best].error and not fits[best].shrunk
+        if i == best or (is_step and not hides_best):
+            kept.append(i)
+            least = fits[i].error
+            if problem.is_exact(fits[i]) and sizes[i] >= sizes[best]:
+                break
+    return [fits[i] for i in kept], kept.index(best), scores[best]
+
+
+def _rounded(problem: Problem, fitted: Fitted) -> Fitted:
+    """A constant target keeps all its digits, and a shrunk formula comes rounded."""
+    is_done = fitted.shrunk or (not fitted.error and len(fitted.code) == 1)
+    return fitted if is_done else round_constants(problem, fitted)
+
+
+def _lawful(refitter: Refitter, problem: Problem, fits: Sequence[Fitted]) -> list[Fitted]:
+    """Rounded first, since the constraints must hold for the formula as printed."""
+    lawful = []
+    for fitted in fits:
+        short = refitter.as_constrained(_rounded(problem, fitted), problem)
+        if found := short or refitter.as_constrained(fitted, problem):
+            lawful.append(found)
+    if not lawful:
+        raise InputError("No formula was found that meets the constraints; loosen them, or search longer.")
+    return lawful
+
+
+def _program(refitter: Refitter, fitted: Fitted) -> Program:
+    """In the user's names, and with pi and thirds written as such where the user's rules allow."""
+    plain = with_numbers(refitter.features.in_user_names(fitted.expr), {})
+    written = spelled(plain)
+    is_allowed = size(written) <= refitter.max_size and DIV in refitter.operators
+    return Program((written if is_allowed else plain,))
+
+
+def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
+    problem = refitter.objective.tidy_problem
+    fits, chosen, score = _pareto(refitter, problem, candidates)
+    objective = refitter.objective.without_gross_errors(fits[chosen], every_row=True)
+    if objective is refitter.objective:
+        objective = objective.without_lone_rows(fits[chosen], candidates, refitter.tidy)
+    if objective.whole_problem is not problem:
+        problem, is_same = objective.whole_problem, objective is refitter.objective
+        wanted = fits if is_same and not refitter.checker else candidates
+        refits = (problem.fit(fitted.expr, 2 if is_same else 12) for fitted in wanted)
+        candidates = list(filter(None, refits))
+        fits, chosen, score = _pareto(refitter, problem, candidates)
+    if not problem.is_exact(fits[chosen]) and (shrunk := list(shrunk_fits(refitter, objective))):
+        candidates = [*candidates, *shrunk]
+        fits, chosen, score = _pareto(refitter, problem, candidates)
+    if refitter.checker:
+        fits, chosen, score = _pareto(refitter, problem, _lawful(refitter, problem, candidates))
+    rounded = fits if refitter.checker else [_rounded(problem, fitted) for fitted in fits]
+    front = Front(
+        tuple(_program(refitter, fitted) for fitted in rounded),
+        chosen,
+        estimates=() if problem.classifies else estimates_of(objective, problem, fits, rounded, chosen),
+        outliers=tuple(objective.outliers.tolist()),
+        loss=None if problem.classifies else problem.loss,
+    ).in_order()
+    least = replace(objective.constant.score, residuals=0.0).nats
+    return Finished(front, score + refitter.price_of_parts(fits[chosen]), least)

@@ -1,0 +1,1 @@
+"""What tasks take from each other's formulas."""

@@ -1,0 +1,1 @@
+"""Random changes to expressions, for sums and laws alike."""

@@ -1,0 +1,126 @@
+"""What mutation may write, and how often it draws each choice."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.variation.postfix_buffer import (
+    CAPACITY,
+    FRAGMENT,
+    NO_DONOR,
+    to_fragments,
+)
+from symtask.algorithms.protocol import MACRO_ARGUMENTS, MOST_MACROS
+from symtask.algorithms.random_stream import Stream
+from symtask.arrays import Floats, Record, Records
+from symtask.expressions.evaluator import Scratch
+from symtask.expressions.lanes import WIDTH
+from symtask.expressions.operators import (
+    ADD,
+    COS,
+    DIV,
+    EXP,
+    LAST_BINARY,
+    LOG,
+    MUL,
+    POW,
+    SIN,
+    SQRT,
+    SQUARE,
+    SUB,
+)
+from symtask.expressions.postfix import arity, encode
+from symtask.jit import inner
+
+CHOICES, FIRST_MACRO = 256, 32
+# What a subtree can be wrapped in: any unary operator, or a binary one that takes a new constant.
+WRAP_WEIGHTS = {
+    ADD: 3.0,
+    MUL: 0.5,
+    DIV: 1.5,
+    SQUARE: 2.0,
+    EXP: 2.0,
+    SIN: 1.2,
+    COS: 1.2,
+    POW: 1.0,
+    SQRT: 1.3,
+    LOG: 1.0,
+}
+JOIN_WEIGHTS = {ADD: 2.0, SUB: 1.0, MUL: 3.0, DIV: 3.0}
+
+# The tables list each choice as often as it should be drawn. The rest describes the last `survey`.
+GRAMMAR = np.dtype(
+    [
+        ("wraps", np.int64, CHOICES),
+        ("joins", np.int64, CHOICES),
+        ("inputs", np.int32, 16 * CHOICES),
+        ("allows", np.uint8, 32),
+        ("fastest_wave", np.float64),
+        ("values", np.float64, WIDTH),
+        ("mean", np.float64),
+        ("spread", np.float64),
+        ("low", np.float64),
+        ("high", np.float64),
+        ("first", FRAGMENT),
+        ("spare", FRAGMENT),
+        ("macros", FRAGMENT, MOST_MACROS),
+        ("banned", np.int64, FIRST_MACRO),  # for each operator, a bit for each that may not be inside it
+        ("saturates", np.int64),
+        ("has_bans", np.int64),
+        ("inside", np.int64, CAPACITY),
+    ],
+    align=True,
+)
+
+
+class Breeder(NamedTuple):
+    grammar: Records  # one GRAMMAR
+    probe: Floats  # the columns on one vector of rows
+    donors: Records  # fragments to take pieces from
+    stream: Stream
+    scratch: Scratch
+
+
+def _table(choices: Sequence[int], weights: Sequence[float] | Floats, length: int) -> Floats:
+    edges = np.cumsum(weights) / np.sum(weights)
+    return np.asarray(choices)[np.searchsorted(edges, (np.arange(length) + 0.5) / length)]
+
+
+def new_grammar(rules: Rules, input_weights: Floats, rows: int) -> Records:
+    grammar = np.zeros(1, GRAMMAR)
+    allowed = set(rules.operators)
+    binary = sorted(op for op in allowed if op <= LAST_BINARY) or [ADD]
+    wraps = sorted((allowed - {SUB}) | {ADD} | ({POW} if {EXP, LOG} <= allowed else set()))
+    wraps += [FIRST_MACRO + number for number in range(len(rules.macros))]
+    codes = [encode(macro, MACRO_ARGUMENTS) for macro in rules.macros]
+    grammar["macros"][0, : len(codes)] = to_fragments(codes, [NO_DONOR] * len(codes))
+    for outer, inside in rules.constraints.nestings if rules.constraints else ():
+        grammar["banned"][0, outer] |= 1 << inside
+    grammar["has_bans"] = grammar["banned"].any()
+    grammar["wraps"] = _table(
+        wraps, [WRAP_WEIGHTS.get(op, 0.5 if op < FIRST_MACRO else 4.0) for op in wraps], CHOICES
+    )
+    grammar["joins"] = _table(binary, [JOIN_WEIGHTS.get(op, 0.5) for op in binary], CHOICES)
+    grammar["inputs"] = _table(range(len(input_weights)), input_weights, 16 * CHOICES)
+    grammar["allows"][0, list(allowed)] = True
+    grammar["saturates"] = rules.tuning.saturation
+    # In radians per standard deviation: about two rows a cycle.
+    grammar["fastest_wave"] = max(0.8 * rows, 2.0)
+    return grammar
+
+
+@inner
+def nests_badly(grammar: Record, code: Records) -> bool:
+    depth, inside = 0, grammar.inside
+    for node in code:
+        below = 0
+        for _ in range(arity(node.op)):
+            depth -= 1
+            below |= inside[depth]
+        if below & grammar.banned[node.op]:
+            return True
+        inside[depth] = below | 1 << node.op
+        depth += 1
+    return False

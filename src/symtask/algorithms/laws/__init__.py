@@ -1,1 +1,0 @@
-"""Shared laws: one form for a family of tasks, with constants that are common or each task's own."""

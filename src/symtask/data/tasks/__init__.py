@@ -1,0 +1,1 @@
+"""From a user's task to the `Dataset`s that a search reads."""

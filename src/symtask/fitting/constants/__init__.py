@@ -1,0 +1,1 @@
+"""Plainer constants: snapped, rounded or shrunk."""

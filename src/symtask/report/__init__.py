@@ -1,1 +1,0 @@
-"""Plots and the HTML page of a result."""

@@ -1,0 +1,1 @@
+"""What a search found: formulas, laws, their predictions, and the model file."""

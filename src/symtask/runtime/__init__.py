@@ -1,0 +1,1 @@
+"""Runs any algorithm's epochs, on threads or a cluster, with checkpoints."""

@@ -1,1 +1,0 @@
-"""From users' tables to the numeric tasks that algorithms search."""
