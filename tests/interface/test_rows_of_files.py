@@ -417,3 +417,14 @@ def test_a_closing_line_with_a_number_and_rows_that_include_the_title(tmp_path, 
     (path := tmp_path / "log.txt").write_text("\n".join(lines))
     data = read_sheet(path, ["y"], Reading(None, None, Notation(), rows)).data
     assert list(data) == ["x", "y"] and list(data["y"].astype(float)) == list(Y)
+
+
+@pytest.mark.parametrize(("rounds", "labels", "mean"), [(20, 14, 0.7), (34, 9, 30), (4, 13, 30), (60, 4, 2)])
+def test_a_tidy_table_of_counts_keeps_every_row(tmp_path, rounds, labels, mean):
+    names = [*TOWNS, "Ulm", "Gent", "Split", "Turku", "Porto", "Leeds"][:labels]
+    for seed in range(5):
+        counts = np.random.default_rng(seed).negative_binomial(1, 1 / (1 + mean), rounds * labels)
+        years = np.repeat(1875 + np.arange(rounds), labels)
+        table = pd.DataFrame({"y": counts, "year": years, "town": names * rounds})
+        table.to_csv(path := tmp_path / "counts.csv", index=False)
+        assert len(read_sheet(path, ["y"], Reading(None, None, Notation())).data) == len(table)

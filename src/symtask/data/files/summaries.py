@@ -104,7 +104,7 @@ def _marked_summaries(
 ) -> tuple[list[int], float]:
     """The mark's rows that add up, and the chance that this is luck. `starts` are where a group may begin."""
     found, hits, group, luck, misses = known.copy(), list[int](), 0, 1.0, 0
-    seen: set[bytes] = set()
+    seen, telling = set[bytes](), np.zeros_like(known)
     for row in map(int, 1 + np.flatnonzero((mark.rows & ~known)[1:])):
         last = row - 1  # the last row of data
         while last >= 0 and found[last]:
@@ -125,10 +125,17 @@ def _marked_summaries(
             # The same numbers again prove nothing more.
             found[row], luck = True, luck * (1 if numbers[row].tobytes() in seen else min(chance, 1))
             hits.append(row)
+            telling[row] = chance < 0.5 and len(above) > 1
         else:
             misses, luck = misses + 1, luck * 10
         seen.add(numbers[row].tobytes())
         if misses > 2 + len(hits) or luck > 1e3:
+            return [], 1
+    if mark.is_faint and mark.labels is not None:
+        # The labels of any tidy table come round again. A statistic's label adds up nearly every time.
+        rows = mark.rows & ~known
+        rates = pd.Series(telling[rows]).groupby(mark.labels.to_numpy()[rows]).mean()
+        if not (rates.max() >= 0.6 and rates.mean() >= 0.4):
             return [], 1
     if mark.labels is not None and luck <= LUCK_AT_END:
         # A label's rows share one fate: one mean may skip a replicate, and one replicate may equal the mean.
