@@ -10,7 +10,12 @@ from formulas import with_numpy
 from numba.core.dispatcher import Dispatcher
 
 from symtask import Task, load, search
+from symtask.algorithms.cooperative.laws.annealing.draft import Draft
 from symtask.algorithms.cooperative.laws.annealing.penalties import form_nats
+from symtask.algorithms.cooperative.laws.candidate import fit_draft, pool_of
+from symtask.algorithms.cooperative.laws.family import Family
+from symtask.algorithms.cooperative.objective import Objective
+from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
 
@@ -204,3 +209,22 @@ def test_rounding_does_not_keep_a_constant_per_group_on_exact_data():
 def test_of_two_equal_forms_the_one_with_the_scale_in_front_is_cheaper():
     plain, hidden = (encode(parse(text), ["x"], {"a": 2, "b": 3}) for text in ("a*x/(b + x)", "x/(a*x + b)"))
     assert form_nats(plain, 1) < form_nats(hidden, 1) - 1
+
+
+@pytest.mark.parametrize(("power", "is_absurd"), [(2, False), (8, True)])
+def test_a_group_pays_for_exploding_where_the_others_were_measured(power, is_absurd):
+    datasets = []
+    for group, high in enumerate([2, 10, 10]):
+        x = np.linspace(0.1, high, 12)
+        y = 3 * x + (x / high) ** power + np.random.default_rng(group).normal(0, 0.01, 12)
+        datasets.append(Dataset(str(group), ("x",), x[None], y, np.ones(12), grouped=True))
+    text, members, family = f"3*x + a*x**{power}", range(3), Family(datasets, None, "auto")
+    draft = Draft(encode(parse(text), ["x"], {"a": 0.1}), np.array([0.1]), np.array([True]))
+    assert (
+        fit_draft(family, draft, members, pool_of(family, members), 2).is_absurd_among_groups() == is_absurd
+    )
+
+    objective = Objective.of(datasets[0], datasets[1:], "auto", None)
+    problem = objective.tidy_problem
+    own = problem.fit(parse(text.replace("a", "0.1")))
+    assert (problem.absurdity_nats(own, objective.other_groups) > problem.absurdity_nats(own)) == is_absurd

@@ -17,13 +17,21 @@ WILD_NATS, WILD_SHARE = 12.0, 0.15
 # New rows may lie this share of a range beyond it, and further if the rows are few.
 STRETCH, STRETCH_ROWS = 0.25, 8.0
 TAME_GROWTH, WILD_GROWTH = 2.5, 40.0
-# If it is absurd right beside its rows, or where the inputs' values meet in new ways.
+# If it is absurd beside its rows, at other groups' inputs, or where the inputs' values meet in new ways.
 SPIKE_NATS_PER_NODE = 2.5
 # One new row in as many as there are falls past an end. A formula that breaks there must be this much better.
 BREAKING_FACTOR = 1.5
-# In sizes of the target: how far off is absurd beside the rows, where one input goes on for as far again,
-# and where all are at an end at once, as a product of them honestly may be.
-FAR_BESIDE, FAR_BEYOND, FAR_IN_CORNERS = 2.5, 30.0, 1000.0
+# In sizes of the target, how far off is absurd: beside the rows; at the inputs that other groups have;
+# where one input goes on for as far again; and where all are at an end, as a product of them honestly may be.
+FAR_BESIDE, FAR_AMONG_GROUPS, FAR_BEYOND, FAR_IN_CORNERS = 2.5, 10.0, 30.0, 1000.0
+
+
+@np.errstate(all="ignore")
+def is_absurd(values: Floats, target: Floats, far: float) -> bool:
+    """Whether any is undefined, or over `far` ranges of the target from its middle."""
+    low, high = target.min(), target.max()
+    limit = far * (high - low) if far < math.inf else far
+    return not np.all(np.isfinite(values) & (np.abs(values - (low + high) / 2) <= limit))
 
 
 def stretched(box: Floats, origins: Floats, rows: int) -> Floats:

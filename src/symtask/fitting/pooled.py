@@ -51,6 +51,10 @@ class Pool:
         columns, targets, weights, _ = zip(*self.parts, strict=True)
         return Part(np.hstack(columns), np.concatenate(targets), np.concatenate(weights))
 
+    @property
+    def observations(self) -> float:
+        return float(self.joined.weights.sum())
+
     def by_task(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.starts[:-1])
 

@@ -16,12 +16,14 @@ from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Symbol, size
 from symtask.fitting.extrapolation import (
     BREAKING_FACTOR,
+    FAR_AMONG_GROUPS,
     FAR_BESIDE,
     FAR_IN_CORNERS,
     RISK_NATS,
     RISK_NATS_PER_NODE,
     SPIKE_NATS_PER_NODE,
     WILD_NATS,
+    is_absurd,
     wildness,
 )
 from symtask.fitting.losses import Logistic, Loss, Proportional, is_relative
@@ -229,27 +231,24 @@ class Problem:
         fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
         return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
 
-    @np.errstate(all="ignore")
-    def _is_absurd(self, fitted: Fitted, points: Floats) -> bool:
-        low, high, values = self.target.min(), self.target.max(), values_of(fitted.code, points)
-        limit = math.inf if self.classifies else FAR_BESIDE * (high - low)
-        return not np.all(np.isfinite(values) & (np.abs(values - (low + high) / 2) <= limit))
+    def absurdity_nats(self, fitted: Fitted, others: tuple[Floats, Floats] | None = None) -> float:
+        """For going far beyond all that the target does, or having no value, where new rows are likely.
 
-    def absurdity_nats(self, fitted: Fitted) -> float:
-        """For going far beyond all that the target does, or having no value, where new rows are likely."""
-        points, used = (
-            self.neighbours,
-            np.unique(fitted.code["index"][fitted.code["op"] == VARIABLE]).tolist(),
+        `others` are the columns and the targets of other groups.
+        """
+        code, points = fitted.code, self.neighbours
+        ends = values_of(
+            code, points.past_the_ends(np.unique(code["index"][code["op"] == VARIABLE]).tolist())
         )
-        breaks = self._is_absurd(fitted, points.past_the_ends(used))
+        breaks = is_absurd(ends, self.target, math.inf if self.classifies else FAR_BESIDE)
         nats = breaks * math.log(BREAKING_FACTOR) * (fitted.error if self.classifies else self.count) / 2
         if self.classifies:
             return nats
-        distances = np.abs(values_of(fitted.code, points.crossed) - self.target[0])
-        explodes = bool(np.any(distances > FAR_IN_CORNERS * np.ptp(self.target)))
-        return nats + SPIKE_NATS_PER_NODE * len(fitted.code) * (
-            explodes or self._is_absurd(fitted, points.nearby)
-        )
+        corners = np.nan_to_num(values_of(code, points.crossed), nan=self.target[0])
+        spikes = is_absurd(values_of(code, points.nearby), self.target, FAR_BESIDE)
+        spikes |= is_absurd(corners, self.target, FAR_IN_CORNERS)
+        spikes |= others is not None and is_absurd(values_of(code, others[0]), others[1], FAR_AMONG_GROUPS)
+        return nats + SPIKE_NATS_PER_NODE * len(code) * spikes
 
     def jumps_beside(self, fitted: Fitted, rows: Integers) -> Floats:
         """How far the formula moves right beside each of these rows, as it does at a step."""

@@ -28,8 +28,6 @@ from symtask.jit import kernel
 PRIOR_WIDTH = 2.0
 # Where no fit has said how precisely a constant must be stated.
 CONSTANT_NATS = 3.5
-# Additive noise is the safer guess, since it neglects no large value.
-RELATIVE_NATS = 3.0
 LEAST_ROWS_FOR_TAILS = 50
 
 

@@ -11,19 +11,17 @@ import numpy as np
 from symtask.algorithms.cooperative.features import Features, features_of
 from symtask.arrays import Floats, Integers
 from symtask.data.tasks.dataset import Dataset
+from symtask.expressions.lanes import lay_out
 from symtask.expressions.operators import ADD
 from symtask.expressions.tree import Expr, Number, call
 from symtask.fitting.constants.rounding import each_without_a_constant
 from symtask.fitting.losses import Logistic, Loss, Proportional, loss_for
+from symtask.fitting.noise_shape import best_shape, knees_for, shape_nats
 from symtask.fitting.outliers import LEAST_ROWS, MOST_SHARE, are_typos, gross_errors, local_suspects
 from symtask.fitting.problem import Fitted, Problem
-from symtask.fitting.score import RELATIVE_NATS
 
 # Noisy data need many rows to tell formulas apart; precise data need few, and those are quicker.
 WIDE, NARROW = 1024, 192
-# In nats a row: relative noise is adopted from the first gain if the squared error stays about as low,
-# and from the second whatever happens to that.
-WORTHWHILE_GAIN, DECISIVE_GAIN = 0.15, 1.2
 STEP_SHARE = 0.1  # of the target's range
 MOST_RIVALS = 8
 
@@ -100,6 +98,15 @@ class Objective:
     def whole_problem(self) -> Problem:
         is_small = len(self.features.order) == len(self.target)
         return self.tidy_problem if is_small else self._problem(slice(None), self.features.whole_columns)
+
+    @cached_property
+    def other_groups(self) -> tuple[Floats, Floats] | None:
+        """Some of their rows, and the targets of all. A group's next row may well be like one of those."""
+        if not (self.dataset.grouped and self.relatives):
+            return None
+        columns = np.hstack([each.columns[:, :: 1 + each.rows // 64] for each in self.relatives])
+        targets = np.concatenate([each.target for each in (self.dataset, *self.relatives)])
+        return lay_out(self.features.of(columns)), targets
 
     @cached_property
     def constant(self) -> Fitted:
@@ -191,50 +198,56 @@ class Objective:
         best = trial.best_of([pilot.expr for pilot in pilots])
         return self._with_outliers(trial._gross_errors(best, trial.tidy_problem)), best
 
-    def with_best_noise(self, pilot: Fitted, rivals: Callable[[], Sequence[Expr]]) -> Objective:
-        """With the loss brought up to date: Huber's bend, or for "auto" additive or relative noise."""
+    def with_best_noise(
+        self, pilot: Fitted, rivals: Callable[[], Sequence[Expr]]
+    ) -> tuple[Objective, Fitted]:
+        """With Huber's bend or the shape of the noise brought up to date, and the best formula under that."""
         problem = self.tidy_problem
         if self.option.strip().lower() == "huber":
-            return replace(
-                self, loss=loss_for("huber", self.target, problem.target - problem.predictions(pilot.code))
-            )
+            residuals = problem.target - problem.predictions(pilot.code)
+            return replace(self, loss=loss_for("huber", self.target, residuals)), pilot
         sizes = np.abs(problem.target[problem.target != 0])
         is_open = self.option == "auto" and self.dataset.sigma is None
         if not is_open or len(sizes) < 8 or np.quantile(sizes, 0.95) < 4 * np.quantile(sizes, 0.1):
-            return self
+            return self, pilot
         # The rows at an anchor are met exactly, which says nothing of the noise.
         measured = self._with_outliers(np.union1d(self.outliers, np.flatnonzero(~self.dataset.measured)))
-        knees = np.unique(0.3 * np.quantile(sizes, [0.0, 0.15, 0.6])).tolist()
-        return self._with_loss(measured._likeliest_noise(pilot, rivals(), list(map(Proportional, knees))))
+        loss, best = measured._likeliest_noise(pilot, rivals())
+        return self._with_loss(loss), best
 
     def _with_loss(self, loss: Loss | None) -> Objective:
         return self if loss == self.loss else replace(self, loss=loss)
 
-    def _likeliest_noise(self, pilot: Fitted, rivals: Sequence[Expr], losses: Sequence[Loss]) -> Loss | None:
-        """One of the losses for relative noise, from the smallest knee up, or None for additive noise."""
-        problem, additive = self.tidy_problem, self._with_loss(None)
+    def _likeliest_noise(self, pilot: Fitted, rivals: Sequence[Expr]) -> tuple[Loss | None, Fitted]:
+        problem = self.tidy_problem
+        y, f, knees = (
+            problem.target,
+            problem.predictions(pilot.code),
+            knees_for(problem.target / problem.magnitude),
+        )
+        losses = {knee: Proportional(knee * problem.magnitude) for knee in knees}
+        lowest = losses[knees[-1]]
         if problem.neglects_small_values(pilot):
-            return losses[0]
+            return lowest, pilot
         # An offset that only the smallest values show is lost on a formula that was fitted to the large ones.
-        y, f = problem.target, problem.predictions(pilot.code)
-        offset = np.average(y - f, weights=problem.weights * losses[0].working(y, y, 1.0)[1] + 1e-300)
+        offset = np.average(y - f, weights=problem.weights * lowest.working(y, y, 1.0)[1] + 1e-300)
         formulas = [pilot.expr, call(ADD, pilot.expr, Number(float(offset))), *rivals]
         # Refitting is slow, so the formulas first show as they are whether relative noise has a chance.
-        errors = np.array([problem.errors_under([None, *losses], formula) for formula in formulas])
-        if 0.5 * np.log(errors[:, 0].min() / errors[:, 1:].min()) < WORTHWHILE_GAIN / 3:
-            return None
-        row, column = divmod(int(np.argmin(errors[:, 1:])), len(losses))
-        relative, formulas = (
-            self._with_loss(losses[column]),
-            list(dict.fromkeys([formulas[0], formulas[row]])),
-        )
-        plain, fitted = additive.best_of(formulas), relative.best_of(formulas)
-        gain = (plain.nats - fitted.nats - RELATIVE_NATS) / problem.count
-        squares = additive.tidy_problem.fit_code(fitted.code.copy(), fitted.slots, 0)
-        most = plain.error * (1.1 + 6 * len(plain.slots) / problem.count)
-        is_worthwhile = gain > WORTHWHILE_GAIN and squares is not None and squares.error < most
-        is_needed = gain > DECISIVE_GAIN or additive.tidy_problem.neglects_small_values(plain)
-        return relative.loss if is_needed or is_worthwhile else None
+        errors = np.array([problem.errors_under([None, *losses.values()], formula) for formula in formulas])
+        nats = problem.count / 2 * np.log(errors[:, 1:] / errors[:, 0].min() + 1e-300)
+        if nats.min() > -shape_nats(knees[0], problem.count):
+            return None, pilot
+        nats += [shape_nats(knee, problem.count) for knee in knees]
+        row, column = divmod(int(np.argmin(nats)), len(knees))
+
+        def refit(last: tuple[Loss | None, Fitted], knee: float) -> tuple[Loss | None, Fitted]:
+            starts = dict.fromkeys([last[1].expr, formulas[row]])
+            return losses.get(knee), self._with_loss(losses.get(knee)).best_of(list(starts))
+
+        additive = refit((None, pilot), math.inf)
+        if self._with_loss(None).tidy_problem.neglects_small_values(additive[1]):
+            return lowest, pilot
+        return best_shape(additive, knees[column:], refit, lambda each: each[1].nats, problem.count)
 
     def best_of(self, formulas: Sequence[Expr]) -> Fitted:
         fits = (self.tidy_problem.fit(formula, tries=6) for formula in formulas)

@@ -1,7 +1,7 @@
 """Simpler constants: those that can be 0, 1 or a plain exponent, and the fewest digits for the rest."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -80,7 +80,7 @@ def plain_score(fitted: Fitted) -> Score:
     return fitted.score + familiar_credit(fitted.values, errors)
 
 
-def plain_values(code: Records, slot: int, value: float) -> Iterator[float]:
+def _plain_values(code: Records, slot: int, value: float) -> Iterator[float]:
     after = code["op"][slot + 1 : slot + 3].tolist()
     if after[:1] == [POW]:
         yield from (float(round(value)), round(2 * value) / 2)
@@ -88,6 +88,21 @@ def plain_values(code: Records, slot: int, value: float) -> Iterator[float]:
         yield round(value / (math.pi / 2)) * math.pi / 2
     else:
         yield from (0.0, math.copysign(1.0, value))
+
+
+def likely_snaps(
+    code: Records, slots: Iterable[int], values: Floats, errors: Floats
+) -> list[tuple[int, float]]:
+    """Constants that the data let be a plain value, by number and with that value, the cheapest first."""
+    numbered = ((slot, int(code["index"][slot])) for slot in slots)
+    options = [
+        (distance + rank, j, plain)  # where the data fix a constant loosely, 0 removes more than 1 does
+        for slot, j in numbered
+        if math.isfinite(values[j])
+        for rank, plain in enumerate(_plain_values(code, slot, float(values[j])))
+        if (distance := abs(plain - values[j]) / errors[j]) ** 2 < SNAP_ALLOWANCE
+    ]
+    return [(j, plain) for _, j, plain in sorted(options)]
 
 
 def _with_values(fitted: Fitted, values: Floats) -> Records:
@@ -108,23 +123,16 @@ def each_without_a_constant(fitted: Fitted) -> Iterator[Expr]:
         yield decode(_with_values(fitted, fitted.values * kept), list(map(Symbol, fitted.names)))
 
 
-def _snap_once(fitted: Fitted, allowance: float, skip: set[float]) -> tuple[Expr, list[float]]:
+def _snap_once(fitted: Fitted, skip: set[float]) -> tuple[Expr, list[float]]:
     """The formula with the constants that cost least set to plain values, and what they were."""
     posterior = Posterior(fitted.values, fitted.curvature / fitted.variance)
     slots, before, snapped = fitted.slots.tolist(), fitted.values.tolist(), list[float]()
     while True:
-        values, errors = posterior.values.tolist(), posterior.errors.tolist()
-        # Where the data fix a constant loosely, 0 removes more than 1 does.
-        options = [
-            (abs(plain - values[j]) / errors[j] + rank, j, plain, rank)
-            for j in np.flatnonzero(posterior.open).tolist()
-            if before[j] not in skip and math.isfinite(values[j])
-            for rank, plain in enumerate(plain_values(fitted.code, slots[j], values[j]))
-            if abs(plain - values[j]) < math.sqrt(allowance) * errors[j]
-        ]
+        free = [slots[j] for j in np.flatnonzero(posterior.open).tolist() if before[j] not in skip]
+        options = likely_snaps(fitted.code, free, posterior.values, posterior.errors)
         if not options or (skip and snapped):
             break
-        _, j, plain, _ = min(options)
+        j, plain = options[0]
         posterior.fix(j, plain)
         snapped.append(before[j])
     return decode(_with_values(fitted, posterior.values), list(map(Symbol, fitted.names))), snapped
@@ -154,7 +162,7 @@ def within_reach(fitted: Fitted, nats: float) -> bool:
 
 
 def nats_if_snapped(fitted: Fitted) -> float:
-    snapped = _snap_once(fitted, SNAP_ALLOWANCE, set())[1] if len(fitted.slots) else []
+    snapped = _snap_once(fitted, set())[1] if len(fitted.slots) else []
     return fitted.nats - SNAP_NATS * len(snapped)
 
 
@@ -164,7 +172,7 @@ def snap(problem: Problem, fitted: Fitted, tidy: Callable[[Expr], Expr], rounds:
     for _ in range(rounds):
         if not len(fitted.slots):
             break
-        expr, snapped = _snap_once(fitted, SNAP_ALLOWANCE, refused)
+        expr, snapped = _snap_once(fitted, refused)
         if not snapped:
             tied = _with_ties(fitted)
             simpler = problem.fit(tidy(tied)) if tied else None

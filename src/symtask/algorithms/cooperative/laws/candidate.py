@@ -8,19 +8,24 @@ from functools import cached_property
 import numpy as np
 
 from symtask.algorithms.cooperative.laws.annealing.draft import Draft
+from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_TASKS
 from symtask.algorithms.cooperative.laws.annealing.penalties import extrapolation_nats, form_nats
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.forms.alignment import align, prefer_positive
 from symtask.algorithms.cooperative.laws.merging import joined_chain, merge_constants
-from symtask.algorithms.cooperative.laws.noise_shape import best_noise_shape, shape_nats
+from symtask.algorithms.cooperative.laws.noise_shape import best_noise_shape
 from symtask.arrays import Floats
+from symtask.expressions.lanes import lay_out
 from symtask.expressions.operators import ADD, CONSTANT, LAST_LEAF, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED, decode, encode
 from symtask.expressions.program import Program
 from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Number, Symbol, chain_operands, internal_name
-from symtask.fitting.constants.rounding import SNAP_ALLOWANCE, familiar_credit, plain_values
+from symtask.fitting.constants.rounding import familiar_credit, likely_snaps
+from symtask.fitting.extrapolation import FAR_AMONG_GROUPS, SPIKE_NATS_PER_NODE, is_absurd
+from symtask.fitting.noise_shape import shape_nats
 from symtask.fitting.pooled import Pool, PooledFit
+from symtask.fitting.problem import values_of
 from symtask.fitting.score import IMPOSSIBLE, LEAST_ROWS_FOR_TAILS, Score, heavy_tail_gain, luck_nats
 from symtask.fitting.uncertainty.calibration import Population, fit_guests
 
@@ -46,7 +51,7 @@ class Candidate:
             constants=fitted.nats - fitted.residual_nats,
             structure=form_nats(fitted.code, max(len(self.family.symbols), 1)),
             extrapolation=extrapolation_nats(fitted.code, fitted.fit, self.family.outlook(self.members)),
-            choices=shape_nats(fitted.pool),
+            choices=shape_nats(fitted.pool.knee, fitted.pool.observations),
         )
 
     @property
@@ -72,11 +77,23 @@ class Candidate:
             return self.score
         common, errors = ~self.fitted.own, np.sqrt(np.diag(self.fitted.covariances()[0]))
         credit = familiar_credit(self.fitted.values[-1, common], errors[common])
-        return (
-            self.score
-            + credit
-            + Score(residuals=-float(self.tail_gains.sum()), choices=luck_nats(len(self.fitted.code)))
-        )
+        nodes, tails = len(self.fitted.code), float(self.tail_gains.sum())
+        spikes = SPIKE_NATS_PER_NODE * nodes * self.is_absurd_among_groups()
+        return self.score + credit + Score(residuals=-tails, extrapolation=spikes, choices=luck_nats(nodes))
+
+    def is_absurd_among_groups(self) -> bool:
+        """Whether some task's formula is, on the other tasks' rows but for what is fixed within each."""
+        family = self.family
+        if len(self.members) < 2 or not family.datasets[0].grouped or (family.form and not family.form.holes):
+            return False
+        code, columns = self.draft.code, lay_out(family.features.values(family.features.order[:1024]))
+        slots = np.flatnonzero((code["op"] == CONSTANT) & (code["index"] != FIXED))
+        for task, values in list(zip(self.members, self.fitted.values, strict=False))[:MOST_TASKS]:
+            code["value"][slots] = values[code["index"][slots]]
+            columns[family.group_constant] = family.boxes[task, family.group_constant, :1]
+            if is_absurd(values_of(code, columns), family.target, FAR_AMONG_GROUPS):
+                return True
+        return False
 
     @property
     def draft(self) -> Draft:
@@ -152,14 +169,9 @@ def snapped(candidate: Candidate, operators: Sequence[int]) -> Candidate:
     if len(merged.fitted.code) < len(fitted.code) and merged.nats < candidate.nats + 1:
         return snapped(merged, operators)
     errors, means, code = np.sqrt(np.diag(fitted.covariances()[0])), fitted.values[-1], candidate.draft.code
-    options = sorted(
-        (abs(plain - means[j]) / errors[j] + rank, j, plain)
-        for slot in np.flatnonzero((code["op"] == CONSTANT) & (code["index"] != FIXED)).tolist()
-        if not fitted.own[j := int(code["index"][slot])]
-        for rank, plain in enumerate(plain_values(code, slot, float(means[j])))
-        if abs(plain - means[j]) < math.sqrt(SNAP_ALLOWANCE) * errors[j]
-    )
-    forms = [candidate.form([*names[:j], Number(plain), *names[j + 1 :]]) for _, j, plain in options[:3]]
+    slots = np.flatnonzero((code["op"] == CONSTANT) & (code["index"] != FIXED))
+    options = likely_snaps(code, slots[~fitted.own[code["index"][slots]]].tolist(), means, errors)
+    forms = [candidate.form([*names[:j], Number(plain), *names[j + 1 :]]) for j, plain in options[:3]]
     terms = chain_operands(candidate.form(), ADD, SUB)
     forms += [
         joined_chain(terms[:k] + terms[k + 1 :], ADD, SUB)

@@ -8,14 +8,11 @@ import numpy as np
 
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.fitting.losses import Loss, Pointwise, loss_for
+from symtask.fitting.noise_shape import best_shape, knees_for
 from symtask.fitting.pooled import Pool, PooledFit
-from symtask.fitting.score import RELATIVE_NATS
 from symtask.fitting.uncertainty.calibration import NOISE_PRIOR_ROWS
 from symtask.fitting.uncertainty.residuals import as_least_squares
 
-# Noise that is relative down to each knee must gain RELATIVE_NATS, and so many more a row.
-KNEES = {1.0: 0.05, 0.3: 0.3, 0.1: 0.5, 0.02: 0.7}
-KNEES |= dict.fromkeys((10.0**-power for power in range(3, 60, 2)), 1.0)
 LOSS_ROUNDS = 20
 
 
@@ -23,12 +20,6 @@ def _refit(fitted: PooledFit, pool: Pool, family: Family) -> PooledFit:
     other = family.restarted(fitted, pool)
     other.settle(2, decide=True)
     return other
-
-
-def shape_nats(pool: Pool) -> float:
-    return (
-        0.0 if pool.knee == math.inf else RELATIVE_NATS + KNEES[pool.knee] * float(pool.joined.weights.sum())
-    )
 
 
 def under_loss(fitted: PooledFit, family: Family, rounds: int) -> PooledFit:
@@ -70,15 +61,11 @@ def best_noise_shape(fitted: PooledFit, family: Family) -> PooledFit:
         return fitted if family.loss == "squared" else under_loss(fitted, family, 1)
     if any(dataset.sigma is not None for dataset in family.datasets):
         return fitted
-    best = fitted if fitted.pool.pilot is None else _refit(fitted, Pool(fitted.pool.parts), family)
-    last, pool = fitted, fitted.pool
-    sizes = np.abs(pool.joined.target) / np.repeat(pool.sizes, np.diff(pool.starts))
-    # A knee far below every value would gain only on rows that are exactly 0.
-    for knee in list(KNEES)[: max(4, 2 + sum(knee > sizes[sizes > 0].min(initial=1) for knee in KNEES))]:
-        before = last.nats if last is not fitted else math.inf
-        last = _refit(last, replace(fitted.pool, knee=knee, pilot=last.predictions()), family)
-        if not last.nats < before:
-            break
-        if last.nats + shape_nats(last.pool) < best.nats + shape_nats(best.pool):
-            best = last
-    return best
+    pool = fitted.pool
+
+    def refit(last: PooledFit, knee: float) -> PooledFit:
+        return _refit(last, replace(pool, knee=knee, pilot=last.predictions()), family)
+
+    additive = fitted if pool.pilot is None else _refit(fitted, Pool(pool.parts), family)
+    knees = knees_for(pool.joined.target / np.repeat(pool.sizes, np.diff(pool.starts)))
+    return best_shape(additive, knees, refit, lambda each: each.nats, pool.observations)

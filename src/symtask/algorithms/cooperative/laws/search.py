@@ -125,7 +125,7 @@ class LawSearch:
         best, parts = annealer.best, annealer.task_nats(annealer.best)
         overhead = best["nats"] + annealer.pool.unit_nats.sum() - parts.sum()
         parts = np.minimum(parts, self.own_nats(annealer)) if with_rival else parts
-        return float((overhead * annealer.share_sampled + parts.sum()) / annealer.pool.joined.weights.sum())
+        return float((overhead * annealer.share_sampled + parts.sum()) / annealer.pool.observations)
 
     def own_nats(self, annealer: LawAnnealer) -> Floats:
         """What the sampled rows cost under their tasks' own best formulas, roughly."""
@@ -173,7 +173,7 @@ class LawSearch:
                 self.review_rows(annealer)
             return
         if annealer is self.root and self.tasks:
-            alone = float(self.own_nats(annealer).sum() / annealer.pool.joined.weights.sum())
+            alone = float(self.own_nats(annealer).sum() / annealer.pool.observations)
             lead = alone - self.rough_nats(annealer, with_rival=False)
             shared = self.rough_nats(annealer) - max(self.split_gain(annealer), 0.0) / self.count(annealer)
             if lead > 0 or self.settings.share == "law":

@@ -17,6 +17,8 @@ from symtask.fitting.constants.familiar import spelled
 from symtask.fitting.constants.rounding import plain_score, round_constants
 from symtask.fitting.estimate import with_numbers
 from symtask.fitting.extrapolation import RISK_FACTOR, WILD_SHARE
+from symtask.fitting.losses import Proportional
+from symtask.fitting.noise_shape import shape_nats
 from symtask.fitting.problem import Fitted, Problem
 from symtask.fitting.score import Score, luck_nats
 
@@ -33,9 +35,10 @@ class Finished(NamedTuple):
 def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
     """With the items that are too slow to count for every fit."""
     tuning, is_searched = refitter.tuning, len(fitted.code) > 1 and not fitted.shrunk
+    is_checked = is_searched and tuning.absurdity_checks
     return plain_score(fitted) + Score(
         residuals=-problem.tail_gain(fitted) if tuning.heavy_tails else 0.0,
-        extrapolation=problem.absurdity_nats(fitted) if is_searched and tuning.absurdity_checks else 0.0,
+        extrapolation=problem.absurdity_nats(fitted, refitter.objective.other_groups) if is_checked else 0.0,
         choices=luck_nats(len(fitted.code)) if is_searched and tuning.luck else 0.0,
     )
 
@@ -111,5 +114,7 @@ def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
         outliers=tuple(objective.outliers.tolist()),
         loss=None if problem.classifies else problem.loss,
     ).in_order()
+    if isinstance(problem.loss, Proportional):
+        score += Score(choices=shape_nats(problem.loss.knee / problem.magnitude, problem.count))
     least = replace(objective.constant.score, residuals=0.0).nats
     return Finished(front, score + refitter.price_of_parts(fits[chosen]), least)

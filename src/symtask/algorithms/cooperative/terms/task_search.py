@@ -187,7 +187,7 @@ class TaskSearch:
         if self.exact and objective is self.objective:
             return
         if objective is self.objective:
-            objective = objective.with_best_noise(pilot, self.relative_formulas)
+            objective, pilot = objective.with_best_noise(pilot, self.relative_formulas)
         if objective is not self.objective or (objective.loss and pilots[0] is not self.pilot):
             self.adopt(objective, pilot)
 
