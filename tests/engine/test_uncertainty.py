@@ -99,3 +99,12 @@ def test_tasks_that_time_did_not_reach_are_named():
     tasks = [Task(f"y{k}", X, pd.Series(np.sin(k * X.x), name=f"y{k}")) for k in range(1, 31)]
     with pytest.warns(UserWarning, match=r"ended before the turn of \d+ tasks, 'y"):
         search(tasks, time_limit=1e-3)
+
+
+@pytest.mark.parametrize("form", ["a*x", None])
+def test_weights_that_explain_the_noise_do_not_make_it_look_relative(form):
+    x = np.geomspace(1, 100, 80)
+    y = 2.3 * x + x * np.random.default_rng(0).normal(0, 0.05, 80)
+    model = search(Task("y", {"x": x}, y, sample_weight=x**-2), form=form, effort=0.1)["y"]
+    assert not model.formula.estimate.noise.relative
+    assert model.formula.estimate.values == pytest.approx(np.mean(y / x), 1e-4)

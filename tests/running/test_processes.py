@@ -37,7 +37,7 @@ def test_a_child_process_fits_and_returns_the_same_model(method):
 
 
 def test_a_grid_search_in_two_processes_scores_as_in_one():
-    pipeline = make_pipeline(StandardScaler(), SymbolicRegressor(effort=0.01, n_jobs=1))
+    pipeline = make_pipeline(StandardScaler(), SymbolicRegressor(effort=0.05, n_jobs=1))
     grid = {"symbolicregressor__max_size": [1, 20]}
     try:
         one, two = (GridSearchCV(pipeline, grid, cv=2, n_jobs=n).fit(X, DATA.z) for n in (1, 2))

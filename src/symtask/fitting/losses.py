@@ -63,7 +63,7 @@ class Proportional:
 
     def misfit(self, y: Floats, f: Floats, weights: Floats) -> float:
         deviations = np.hypot(f / self.knee, 1.0)
-        typical = np.exp(np.average(np.log(deviations), weights=weights))
+        typical = np.exp(np.mean(np.log(deviations[weights > 0])))  # a weight is a precision, not a count
         return float(weights @ ((y - f) / self.knee * (typical / deviations)) ** 2)
 
     def working(self, y: Floats, f: Floats, smoothing: float) -> tuple[Floats, Floats]:

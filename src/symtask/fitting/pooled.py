@@ -85,7 +85,9 @@ class Pool:
     @cached_property
     def unit_nats(self) -> Floats:
         """What to add to each task's nats to have them in the target's own units."""
-        return self.by_task(self.joined.weights * np.log(self.deviations))
+        # A weight is a precision, so a row that has more does not count more often here.
+        mean_weights = self.by_task(self.joined.weights) / np.diff(self.starts)
+        return np.asarray(mean_weights * self.by_task(np.log(self.deviations)))
 
     def rows(self, constants: int) -> Rows:
         columns, target, weights, _ = self.joined
