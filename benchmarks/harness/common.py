@@ -7,8 +7,6 @@ from pathlib import Path
 import numpy as np
 from scipy.special import erf
 
-from symtask import Task, search
-
 
 def numpy_value(text, values):
     """Evaluate trusted formula text with NumPy alone."""
@@ -26,6 +24,8 @@ def text_size(text):
 
 def warm_up():
     """Load the kernels and the imports, which no tool is charged for."""
+    from symtask import Task, search  # here, since the peers' environment imports this module too
+
     x = np.linspace(1, 2, 50)[:, None]
     search([Task("warm-up", x, np.sin(7 * x[:, 0] ** 2) + x[:, 0] ** 3)], effort=0.01, n_jobs=1)
 

@@ -36,7 +36,7 @@ class Process:
 
     def call(self, function, arguments, timeout):
         if not self.running:
-            timeout += START_SECONDS * (self.python != sys.executable)
+            timeout += START_SECONDS
             self.running = subprocess.Popen(
                 [*shlex.split(self.python), "-m", __name__],
                 stdin=subprocess.PIPE,
@@ -57,8 +57,9 @@ def _process_for(function, python):
     return Process(python)
 
 
-def contained(function, seconds, *arguments, python=sys.executable):
-    """function(seconds, *arguments). `python` is the command that starts the tool's interpreter."""
+def contained(function, seconds, *arguments, python=None):
+    """function(seconds, *arguments), in the interpreter that the command `python` or PEERS_PYTHON starts."""
+    python = python or os.environ.get("PEERS_PYTHON", sys.executable)
     return _process_for(function, python).call(function, (seconds, *arguments), 10 * seconds + 30)
 
 

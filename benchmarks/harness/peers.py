@@ -1,10 +1,11 @@
 """The other tools, with their authors' settings but symtask's operators, one thread and a clock.
 
-This module also runs in PySR's own environment, so it imports only NumPy at the top.
+This module also runs in the peers' own environments, so it imports only NumPy at the top.
 """
 
 import re
 import time
+import timeit
 import warnings
 from functools import cache
 from typing import NamedTuple
@@ -77,7 +78,7 @@ def operon(seconds, question):
         front.append(
             model_of(
                 text.replace("^", "**"),
-                lambda X, tree=tree: estimator.evaluate_model(tree, np.asfortranarray(X)),
+                lambda X, tree=tree: estimator.evaluate_model(tree, np.array(X, order="F")),
                 question,
             )
         )
@@ -198,3 +199,29 @@ def pysr(seconds, question):
         for row in estimator.equations_.itertuples()
     ]
     return Answer(front, int(estimator.get_best().name), took)
+
+
+def operon_evaluation(_, forest, names, columns, repeats):
+    """The least seconds that Operon takes for some trees in postfix order, and their values."""
+    import pyoperon
+
+    table = np.asfortranarray(columns.T, np.float32)
+    dataset = pyoperon.Dataset(table)
+    hashes = {names[variable.Index]: variable.Hash for variable in dataset.Variables}
+
+    def node(item):
+        if item not in hashes:
+            is_operator = isinstance(item, str)
+            return (
+                getattr(pyoperon.Node, item.capitalize())() if is_operator else pyoperon.Node.Constant(item)
+            )
+        variable = pyoperon.Node.Variable(1.0)
+        variable.HashValue = hashes[item]
+        return variable
+
+    trees = [pyoperon.Tree(list(map(node, items))).UpdateNodes() for items in forest]
+    values, rows = np.zeros(len(trees) * len(table), np.float32), pyoperon.Range(0, len(table))
+    times = timeit.repeat(
+        lambda: pyoperon.EvaluateTrees(trees, dataset, rows, values, 1), number=1, repeat=repeats
+    )
+    return min(times), values

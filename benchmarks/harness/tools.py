@@ -38,7 +38,7 @@ def ask(tool, seconds, question):
     """With no `seconds`, symtask has its default budget. A peer that fails predicts the mean."""
     if tool == "symtask":
         return _symtask(seconds, question)
-    python = os.environ.get("PYSR_PYTHON", sys.executable) if PEERS[tool] is peers.pysr else sys.executable
+    python = os.environ.get("PYSR_PYTHON") if PEERS[tool] is peers.pysr else None
     try:
         return contained(PEERS[tool], seconds, question, python=python)
     except PeerError as error:

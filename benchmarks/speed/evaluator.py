@@ -4,16 +4,17 @@ import timeit
 
 import numba
 import numpy as np
-import pyoperon
 
 from benchmarks.harness.common import processor
+from benchmarks.harness.containment import contained
+from benchmarks.harness.peers import operon_evaluation
 from symtask.expressions.evaluator import evaluate, thread_scratch
 from symtask.expressions.lanes import aligned, lay_out
 from symtask.expressions.operators import ADD, DIV, EXP, MUL, OPERATORS, SIN, SUB
 from symtask.expressions.postfix import encode
 from symtask.expressions.tree import Call, Number, Symbol
 
-TREES, NODES, NAMES = 200, 31, "abcde"
+TREES, NODES, NAMES, REPEATS = 200, 31, "abcde", 15
 
 
 def random_tree(rng, nodes, functions):
@@ -26,15 +27,11 @@ def random_tree(rng, nodes, functions):
     return Call(int(rng.choice([ADD, SUB, MUL, DIV])), operands)
 
 
-def operon_nodes(tree, hashes):
-    if isinstance(tree, Number):
-        return [pyoperon.Node.Constant(tree.value)]
-    if isinstance(tree, Symbol):
-        node = pyoperon.Node.Variable(1.0)
-        node.HashValue = hashes[tree.name]
-        return [node]
-    operands = [node for arg in reversed(tree.args) for node in operon_nodes(arg, hashes)]
-    return [*operands, getattr(pyoperon.Node, OPERATORS[tree.op].name.capitalize())()]
+def operon_nodes(tree):
+    """In Operon's order: numbers, and the names of inputs and operators."""
+    if not isinstance(tree, Call):
+        return [tree.value if isinstance(tree, Number) else tree.name]
+    return [*(node for arg in reversed(tree.args) for node in operon_nodes(arg)), OPERATORS[tree.op].name]
 
 
 @numba.njit(_nrt=False)
@@ -55,14 +52,11 @@ def speeds(rng, rows, functions):
         thread_scratch(NODES),
         aligned((TREES, rows)),
     )
-    table = np.asfortranarray(columns.T, np.float32)
-    dataset = pyoperon.Dataset(table)
-    hashes = {NAMES[variable.Index]: variable.Hash for variable in dataset.Variables}
-    forest = [pyoperon.Tree(operon_nodes(tree, hashes)).UpdateNodes() for tree in trees]
-    theirs = forest, dataset, pyoperon.Range(0, rows), np.zeros(TREES * rows, np.float32), 1
-    runs = (lambda: evaluate_all(*ours)), (lambda: pyoperon.EvaluateTrees(*theirs))
-    rates = [TREES * NODES * rows / 1e9 / min(timeit.repeat(run, number=1, repeat=15)) for run in runs]
-    return *rates, np.isclose(ours[-1].ravel(), theirs[3], rtol=1e-2, atol=1e-3).mean()
+    seconds = min(timeit.repeat(lambda: evaluate_all(*ours), number=1, repeat=REPEATS))
+    forest = list(map(operon_nodes, trees))
+    their_seconds, theirs = contained(operon_evaluation, 10, forest, NAMES, columns, REPEATS)
+    rates = TREES * NODES * rows / 1e9 / np.array([seconds, their_seconds])
+    return *rates, np.isclose(ours[-1].ravel(), theirs, rtol=1e-2, atol=1e-3).mean()
 
 
 def main():

@@ -243,12 +243,26 @@ def prior_variance(fit: Fit, j: int) -> float:
     return float(PRIOR_WIDTH**2 * size + 1e-300)
 
 
+@kernel
+def common_constants_nats(count: int, fit: Fit) -> float:
+    """What it costs to state them, and the means, as precisely as the data fix them (by Laplace)."""
+    reduce_tasks(count, fit, 0.0)
+    shared, nats = fit.systems[len(fit.errors)], 0.0
+    for j in range(count):  # rounding can leave a direction that the data hardly fix with no cost, or less
+        shared[j, j] = max(shared[j, j], 0.0) * (1 + 1e-12) + 1 / prior_variance(fit, j)
+    eliminate(shared, count, count)
+    # One at a time: the product of the pivots underflows when a constant has run away.
+    for j in range(count):
+        narrowing = shared[j, j] * prior_variance(fit, j)
+        nats += 0.5 * math.log(narrowing) if 1 < narrowing < math.inf else 0.0
+    return nats
+
+
 @inner
 def marginal_nats(count: int, fit: Fit, tallies: Records) -> float:
-    """The description length of the data, with the constants integrated out (Laplace's approximation)."""
+    """The description length of the data, with all the constants integrated out."""
     tasks, roles = len(tallies), fit.roles
-    reduce_tasks(count, fit, 0.0)
-    shared, nats = fit.systems[tasks], 0.0
+    nats = common_constants_nats(count, fit)  # it leaves each task's pivots in `fit.systems`
     for task in range(tasks):
         tally, precision, p = tallies[task], fit.precisions[task], 0
         twice, narrowing = precision * fit.errors[task] - tally.count * math.log(precision), 1.0
@@ -261,15 +275,7 @@ def marginal_nats(count: int, fit: Fit, tallies: Records) -> float:
                 p += 1
         tally.nats = 0.5 * (twice + math.log(max(narrowing, 1.0))) + tally.noise_nats
         nats += tally.nats
-    for j in range(count):
-        shared[j, j] = max(shared[j, j], 0.0) * (1 + 1e-12) + 1 / prior_variance(fit, j)
-        nats += SPREAD_NATS * (roles[j].column != COMMON)
-    eliminate(shared, count, count)
-    # One at a time: the product of the pivots underflows when a constant has run away.
-    for j in range(count):
-        narrowing = shared[j, j] * prior_variance(fit, j)
-        nats += 0.5 * math.log(narrowing) if 1 < narrowing < math.inf else 0.0
-    return nats
+    return nats + SPREAD_NATS * own_count(roles, count)
 
 
 @kernel

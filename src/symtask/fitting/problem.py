@@ -27,10 +27,10 @@ from symtask.fitting.extrapolation import (
     wildness,
 )
 from symtask.fitting.losses import Logistic, Loss, Proportional, is_relative
+from symtask.fitting.mixed import common_constants_nats
 from symtask.fitting.neighbours import Neighbours
 from symtask.fitting.score import (
     Score,
-    constants_nats,
     heavy_tail_gain,
     residual_nats,
     rounding_step,
@@ -164,9 +164,10 @@ class Problem:
         variance = 1.0 if self.classifies else variance
         risky = not enclose(code, self.box, np.empty((len(code), 3)))
         wild = wildness(code, self.box, self.neighbours.wider_box, np.empty((len(code), 3)))
+        fit.precisions[0] /= variance
         score = Score(
             residual_nats(error, self.count, variance) + self.count * math.log(self.scale),
-            constants_nats(curvature / variance, fit.values[0]),
+            common_constants_nats(constants, fit),
             structure_nats(code, len(self.names)),
             RISK_NATS + RISK_NATS_PER_NODE * len(code) if risky else wild * WILD_NATS,
         )

@@ -75,15 +75,6 @@ def structure_nats(code: Records, inputs: int) -> float:
     return nats
 
 
-def constants_nats(information: Floats, values: Floats) -> float:
-    """What it costs to state constants as precisely as the data fix them (Laplace's approximation)."""
-    widths = PRIOR_WIDTH * np.abs(values)
-    scaled = np.nan_to_num(information * widths * widths[:, None], posinf=1e100, neginf=-1e100)
-    # Rounding can leave a direction that the data hardly fix with no cost at all, or with less.
-    scaled[np.diag_indices_from(scaled)] *= 1 + 1e-12
-    return 0.5 * float(np.linalg.slogdet(np.eye(len(values)) + scaled)[1])
-
-
 def luck_nats(nodes: int) -> float:
     """The best of millions of formulas has had some luck, which a mean or a shrunk line has not."""
     return 1.5 + 0.35 * nodes

@@ -24,6 +24,13 @@ class Ridge(NamedTuple):
     gain: float  # in nats, over the offsets alone
 
 
+def ridge_path(design: Floats, target: Floats, penalties: Floats) -> tuple[Floats, Floats]:
+    """The slopes, (penalties, terms), for rows that are weighted already, and their degrees of freedom."""
+    sizes, directions = np.linalg.eigh(design @ design.T)
+    inverses = 1 / (np.maximum(sizes, 0) + penalties[:, None])
+    return (inverses * (directions.T @ (design @ target))) @ directions.T, inverses @ np.maximum(sizes, 0)
+
+
 class _Likelihood(NamedTuple):
     """Of a target (rows,) under squared error, or of classes (classes, rows) as log odds to the first."""
 

@@ -14,6 +14,7 @@ from symtask.arrays import Floats
 from symtask.expressions.operators import VARIABLE
 from symtask.expressions.postfix import encode
 from symtask.expressions.tree import Expr
+from symtask.fitting.constants.ridge import ridge_path
 from symtask.fitting.problem import Fitted, root_mean_square
 
 LEAST_ROWS = 8 * NARROW
@@ -42,14 +43,10 @@ def denoised(objective: Objective, pilot: Fitted, rivals: Sequence[Expr]) -> Wor
     corrections = _corrections(objective, pilot, f, rivals)
     corrections /= np.array([root_mean_square(line * roots) for line in corrections])[:, None]
     design, residual = corrections * roots, (problem.target - f) * roots / problem.scale
-    sizes, directions = np.linalg.eigh(design @ design.T / len(f))
-    along = directions.T @ (design @ residual) / len(f)
-    # Generalised cross-validation picks how much to correct.
-    kept = np.maximum(sizes, 0) / (np.maximum(sizes, 0) + RIDGES[:, None])
-    slopes = along / (np.maximum(sizes, 0) + RIDGES[:, None])
-    errors = np.maximum(np.mean(residual**2) - (slopes * (2 - kept)) @ along, 0.0)
-    best = int(np.argmin(errors / (1 - kept.sum(axis=1) / len(f)) ** 2))
-    smooth = f[:NARROW] + problem.scale * (directions @ slopes[best]) @ corrections[:, :NARROW]
+    slopes, degrees = ridge_path(design, residual, RIDGES * len(f))
+    errors = np.mean((residual - slopes @ design) ** 2, axis=1)
+    best = int(np.argmin(errors / (1 - degrees / len(f)) ** 2))  # generalised cross-validation
+    smooth = f[:NARROW] + problem.scale * slopes[best] @ corrections[:, :NARROW]
     share = math.sqrt(NARROW / len(f))
     target, weights = smooth + share * (working.target[:NARROW] - smooth), working.weights[:NARROW]
     noise = share * math.sqrt(errors[best] / np.mean(roots**2)) * problem.scale if not objective.loss else 0.0

@@ -16,11 +16,12 @@ from symtask.arrays import Floats, Records
 from symtask.expressions.operators import ADD, MUL, SQUARE, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED, NODE, encode
 from symtask.expressions.tree import Expr, Number, Symbol, call, chain_operands, substitute, symbols
+from symtask.fitting.constants.ridge import ridge_path
 from symtask.fitting.constants.rounding import Posterior
 from symtask.fitting.problem import free_slots
 
 COUNTS = (2, 3, 4, 6, 9, 13, 18, MOST_TERMS)
-RIDGES = (1e-4, 0.3)
+RIDGES = np.array([1e-4, 0.3])
 MOST_INPUTS = 200
 MOST_MONOMIALS, HIGHEST_DEGREE, SPARE_ROWS = 60, 9, 5
 # A monomial stays if the squared error would grow by this many noise variances without it.
@@ -104,10 +105,7 @@ def _linear_sums(lines: Floats, target: Floats, weights: Floats) -> list[list[Re
     lines = lines - (lines @ weights)[:, None]
     lines /= np.sqrt(lines**2 @ weights)[:, None] + 1e-300
     sums: list[list[Records]] = []
-    for ridge in RIDGES:
-        slopes = np.linalg.solve(
-            lines * weights @ lines.T + ridge * np.eye(len(lines)), lines @ (weights * target)
-        )
+    for slopes in ridge_path(lines * np.sqrt(weights), target * np.sqrt(weights), RIDGES)[0]:
         ranked = np.argsort(-np.abs(slopes), kind="stable").tolist()
         for count in sorted({min(count, len(ranked)) for count in COUNTS}):
             leaves = [(VARIABLE, j, 0.0) for j in ranked[:count]]
