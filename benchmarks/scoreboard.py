@@ -23,13 +23,11 @@ from sklearn.model_selection import train_test_split
 
 from benchmarks.formulas import classification, recovery, tables
 from benchmarks.harness import law_families, part_families
-from benchmarks.harness.common import numpy_value
+from benchmarks.harness.common import numpy_value, without
 from benchmarks.harness.runner import arguments, run_trials
 from benchmarks.laws import real_studies
 from symtask import Task, search
 from symtask.expressions.operators import DEFAULT_OPERATORS
-lazy from symtask.algorithms.cooperative.scheduling.run import Cooperative
-lazy from symtask.algorithms.cooperative.tuning import Tuning
 
 ROOT = Path(__file__).parents[1]
 DATA = "folder with truth/, single/, grouped/ and uci/"
@@ -128,11 +126,15 @@ LINES = {
 }
 
 
+# These measure the search, so the standard forms may not give it the answer.
+KNOWN_FORMULAS = ("exact recovery", "noisy recovery", "simulated laws", "transfer")
+
+
 def trial(side, options, data, line, problem, seed):
     """`side` only keeps apart the kept results of different code."""
     costs, options = [], dict(options)
-    if mechanism := options.pop("without", None):
-        options["algorithm"] = Cooperative(Tuning(**{mechanism: False}))
+    off = options.pop("without", "").split() + ["standard_forms"] * (line in KNOWN_FORMULAS)
+    options |= without(*off)
 
     def fit(tasks, **more):
         began = time.process_time()

@@ -9,7 +9,7 @@ SEARCH = """. variation terms.annealing selection terms transfer
     laws.annealing laws.forms laws laws.selection scheduling"""
 # A package may import only those before it.
 LAYERS = [
-    *["", "expressions", "data", "data.tables", "data.tasks", "data.files", "export"],
+    *["", "expressions", "catalogue", "data", "data.tables", "data.tasks", "data.files", "export"],
     *["fitting", "fitting.constants", "fitting.uncertainty", "algorithms", "algorithms.papers"],
     *(f"algorithms.cooperative.{name}".strip(".") for name in SEARCH.split()),
     *["runtime", "results", "present", "api"],

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.harness.common import without
 from benchmarks.harness.runner import arguments, run_trials
 from symtask import Task, search
 from symtask.studies.dulava.problems import ASSIGNMENTS, ROWS
@@ -22,7 +23,16 @@ def paper_set(name, seed):
     for number, (law, inputs, ends, rows) in enumerate(SETS[name]):
         X = pd.DataFrame({each: rng.uniform(*ends, rows) for each in inputs})
         tasks.append(Task(str(number), X, law(*X.to_numpy().T)))
-    result, exact = search(tasks, time_limit=30 if len(tasks) == 1 else 4, n_jobs=1, random_state=seed), []
+    result, exact = (
+        search(
+            tasks,
+            time_limit=30 if len(tasks) == 1 else 4,
+            n_jobs=1,
+            random_state=seed,
+            **without("standard_forms"),
+        ),
+        [],
+    )
     for model, (law, inputs, (low, high), _) in zip(result.values(), SETS[name], strict=True):
         fresh = pd.DataFrame(
             {each: rng.uniform(low - 0.05 * (high - low), 1.05 * high, 1000) for each in inputs}

@@ -1,6 +1,7 @@
 """What the benchmarks share: plain NumPy evaluation, one way of counting size, and a warm start."""
 
 import ast
+import importlib.util
 import platform
 from pathlib import Path
 
@@ -28,6 +29,16 @@ def warm_up():
 
     x = np.linspace(1, 2, 50)[:, None]
     search([Task("warm-up", x, np.sin(7 * x[:, 0] ** 2) + x[:, 0] ** 3)], effort=0.01, n_jobs=1)
+
+
+def without(*mechanisms):
+    """Options of `search` that turn off these switches of Tuning. Release 0.1.0 has none."""
+    if not mechanisms or not importlib.util.find_spec("symtask.catalogue"):
+        return {}
+    from symtask.algorithms.cooperative.scheduling.run import Cooperative
+    from symtask.algorithms.cooperative.tuning import Tuning
+
+    return {"algorithm": Cooperative(Tuning(**dict.fromkeys(mechanisms, False)))}
 
 
 def processor():

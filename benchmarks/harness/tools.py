@@ -6,6 +6,7 @@ import sys
 import numpy as np
 
 from benchmarks.harness import peers
+from benchmarks.harness.common import without
 from benchmarks.harness.containment import PeerError, contained
 from benchmarks.harness.peers import Answer, Model, model_of
 from symtask import Task, search
@@ -29,6 +30,7 @@ def _symtask(seconds, question):
         time_limit=seconds,
         n_jobs=1,
         random_state=question.seed,
+        **without("standard_forms"),
     )
     front = [model_of(str(formula), formula.predict, question) for formula in result["y"].front]
     return Answer(front, result["y"].chosen, result.seconds)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import least_squares
 
-from benchmarks.harness.common import numpy_value, text_size
+from benchmarks.harness.common import numpy_value, text_size, without
 from benchmarks.harness.law_families import LawFamily, draw_constants, draw_rows
 from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicRegressor
@@ -50,7 +50,7 @@ def class_law(path, row, noise, seed):
     family = LawFamily(problem["name"], problem["formula"], *ranges, json.loads(problem["shared_constants"]))
     constants = draw_constants(family, 10, rng)
     train = draw_rows(family, constants, 100, rng, noise)
-    model = SymbolicRegressor(group="group", n_jobs=1, random_state=seed).fit(
+    model = SymbolicRegressor(group="group", n_jobs=1, random_state=seed, **without("standard_forms")).fit(
         train[["group", *family.inputs]], train["y"]
     )
     laws = [law for law in model.result_.laws if len(law.members) == 10]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.harness.common import without
 from benchmarks.harness.law_families import FAMILIES, draw_constants, draw_rows
 from benchmarks.harness.runner import arguments, run_trials
 from symtask import SymbolicRegressor
@@ -16,7 +17,7 @@ def coverage(number, seed):
     task = rows["group"].str[1:].astype(int)
     is_training = (task < 8) & (rows.groupby("group").cumcount() < 12)
     inputs = ["group", *family.inputs]
-    model = SymbolicRegressor(group="group", n_jobs=1, random_state=seed).fit(
+    model = SymbolicRegressor(group="group", n_jobs=1, random_state=seed, **without("standard_forms")).fit(
         rows.loc[is_training, inputs], rows.loc[is_training, "y"]
     )
     noise = 0.03 * np.sqrt((rows["truth"] ** 2).groupby(task).transform("mean"))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from benchmarks.harness.common import without
 from benchmarks.harness.group_baselines import eggp_views, mean_square, operon_groups
 from benchmarks.harness.law_families import FAMILIES, draw_constants, draw_rows, true_form_predictions
 from benchmarks.harness.runner import arguments, run_trials
@@ -20,7 +21,9 @@ def small_study(number, seed, tool):
     if tool in PEERS:
         found = PEERS[tool](train, tests, "y")
     else:
-        model = SymbolicRegressor(group="group", share=tool, n_jobs=1, random_state=seed)
+        model = SymbolicRegressor(
+            group="group", share=tool, n_jobs=1, random_state=seed, **without("standard_forms")
+        )
         model.fit(train.drop(columns="y"), train["y"])
         found = {f"symtask {tool}": [model.predict(test[train.columns[:-1]]) for test in tests]}
     best = true_form_predictions(family, constants, train, tests)

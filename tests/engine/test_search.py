@@ -245,3 +245,32 @@ def test_weights_count_rows():
 def test_the_smallest_size_holds_a_proportion():
     X = table(60, x=(1, 300))
     assert str(fit(X, 2 * X.x + noise(60, 5.0), max_size=3).formula).endswith("*x")
+
+
+def test_a_smooth_error_pays_for_no_nodes():
+    time = np.linspace(0, 20, 400)
+    X = pd.DataFrame({"x": 2.5 + np.sin(time), "v": 2.5 + np.cos(1.7 * time)})
+    drifting = 1.7 * X.x / (X.x + X.v) + 0.002 * np.sin(X.x * X.v + time / 9)
+    assert fit(X, drifting, effort=0.3).formula.size <= 9
+
+
+def test_a_small_term_above_the_noise_is_kept():
+    X = table(400, x=(1, 4), v=(1, 4))
+    y = 3 * X.x + 0.02 * X.v**2 + noise(400, 0.001)
+    assert "v" in fit(X, y, effort=0.3).formula.inputs
+
+
+def test_no_formula_has_a_wave_of_an_indicator():
+    X = table(200, x=(1, 4)).assign(treated=np.arange(200) % 2)
+    model = fit(X, X.x * np.cos(X.treated) + noise(200, 0.05), effort=0.2)
+    assert model.formula.scores["r2"] > 0.99
+    assert not any(re.search(r"(sin|cos|sqrt|log)\(treated\)", str(formula)) for formula in model.front)
+
+
+def test_the_front_as_a_table_with_test_errors():
+    X, fresh = table(60, x=(1, 4)), table(30, 1, x=(1, 4))
+    model = fit(X, X.x**2 + noise(60, 0.1))
+    listing = model.table(fresh, fresh.x**2)
+    assert listing.loc[listing["chosen"], "formula"].item() == str(model.formula)
+    errors = [np.sqrt(np.mean((each.predict(fresh) - fresh.x**2) ** 2)) for each in model.front]
+    assert listing["test_rmse"].tolist() == pytest.approx(errors) and "test_rmse" not in model.table()

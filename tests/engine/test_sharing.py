@@ -44,8 +44,8 @@ def test_one_law_with_one_constant_for_each_group():
     table = study(DECAYS)
     result = fit(table)
     [law] = result.laws
-    assert (str(law.form), law.per_task, len(law.members)) == ("a*exp(-b*x)", ("a",), 6)
-    np.testing.assert_allclose(law.constants["a"], [3, 8, 5, 4.4, 9, 6.5], rtol=0.03)
+    assert (str(law.form), law.per_task, len(law.members)) == ("A*exp(-k*x)", ("A",), 6)
+    np.testing.assert_allclose(law.constants["A"], [3, 8, 5, 4.4, 9, 6.5], rtol=0.03)
     np.testing.assert_allclose(result.predict(table)["y"][:14], with_numpy(result["s0"].formula, table[:14]))
 
 
@@ -57,7 +57,7 @@ def test_exact_groups_give_an_exact_law():
 def test_an_odd_group_gets_its_own_formula():
     table = study(DECAYS | {"odd": "2 + sin(1.5*x)"}, rows=20)
     result = fit(table, effort=0.25)
-    assert (str(result.laws[0].form), result.laws[0].members) == ("a*exp(-b*x)", tuple(DECAYS))
+    assert (str(result.laws[0].form), result.laws[0].members) == ("A*exp(-k*x)", tuple(DECAYS))
     assert result["odd"].formula.scores["r2"] > 0.99
 
 

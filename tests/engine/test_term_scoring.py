@@ -37,7 +37,9 @@ FITTED = Symbol("c")
 
 def filed(problem, guests=(), seeds=(0,), work=0):
     """The sums that jobs add to an empty archive, by their place in it."""
-    grammar = new_grammar(Rules.of(Settings(seed=0), Tuning()), np.ones(len(NAMES)), problem.rows)
+    grammar = new_grammar(
+        Rules.of(Settings(seed=0), Tuning()), np.ones(len(NAMES)), problem.rows, problem.features.indicators
+    )
     parcel = Parcel(problem.models(*([parse(term) for term in text.split(",")] for text in guests)))
     jobs = (problem.annealer.job(0, grammar, parcel, (seed,), work) for seed in seeds)
     archives = (job.run(problem.features).archive for job in jobs)

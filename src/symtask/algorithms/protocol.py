@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from symtask.arrays import Floats
 from symtask.data.tasks.dataset import Dataset
@@ -26,6 +26,7 @@ class Form:
     bounds: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     common: frozenset[str] = frozenset()
     per_task: frozenset[str] = frozenset()  # the data decide for a constant that is in neither
+    name: str | None = None  # if it is a standard form
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,15 @@ class Front:
         return replace(self, programs=programs, chosen=kept.index(self.chosen), estimates=estimates)
 
 
+class Rival(NamedTuple):
+    """A form that was not chosen."""
+
+    task: str  # or the family, for the rival of a law
+    form: str
+    name: str | None  # of a standard form
+    nats: float  # behind the chosen one
+
+
 @dataclass(frozen=True)
 class Findings:
     fronts: tuple[Front, ...]  # one for each dataset, in order
@@ -80,6 +90,7 @@ class Findings:
     history: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # columns of a table
     laws: tuple[SharedLaw, ...] = ()
     unsearched: tuple[str, ...] = ()  # the tasks whose turn had not come when the budget was spent
+    rivals: tuple[Rival, ...] = ()
 
 
 class Run(Protocol):

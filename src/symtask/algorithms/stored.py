@@ -10,7 +10,7 @@ _COOPERATIVE = """
 """
 _LAWS = """
     Aim Anatomy Conventions Draft Family FormFitter Guesser HoleAnnealer LawAnnealer LawSearch Move Outlook
-    Phase Standing StartSearch Step Template
+    Phase StandardSearch Standing StartSearch Step Template Trial
 """
 _PAPERS = """
     Crossbreeding Forest GPTasking Grammar MFO Multiple SingleObjective StandardGP State Team TreeRun
@@ -21,7 +21,8 @@ _FITTING = """
 """
 # What any algorithm is given or gives back, a user's own included.
 _PROTOCOL = """
-    Call Dataset Estimate Findings Form Front Noise Number Profile Program Scatter Settings SharedLaw Symbol
+    Call Dataset Estimate Findings Form Front Noise Number Profile Program Rival
+    Scatter Settings SharedLaw Symbol
 """
 
 STORED = frozenset(" ".join([_COOPERATIVE, _LAWS, _PAPERS, _FITTING, _PROTOCOL]).split())

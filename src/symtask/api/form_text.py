@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 
 from symtask.algorithms.protocol import Form
 from symtask.api.option_text import Bounds, narrow, statements_of
+from symtask.catalogue.forms import standard_forms
 from symtask.data.tables.table import folded
 from symtask.data.tasks.prepare import Prepared
 from symtask.errors import InputError, listed, suggestion, warn
 from symtask.expressions.parser import expression
+from symtask.expressions.text import to_text
 from symtask.expressions.tree import Expr, Symbol, substitute, symbols
 
 DECLARATIONS = ("common", "per_task", "constant")
@@ -31,6 +33,7 @@ class WrittenForm:
     holes: dict[str, list[str]] = field(default_factory=dict)
     bounds: Bounds = field(default_factory=dict)
     declared: dict[str, list[str]] = field(default_factory=lambda: {word: [] for word in DECLARATIONS})
+    name: str | None = None  # of the standard form that it is
 
     @property
     def constants(self) -> list[str]:
@@ -56,6 +59,27 @@ class _HoleFinder(ast.NodeTransformer):
         return ast.Constant(hole)
 
 
+class _StandardWriter(ast.NodeTransformer):
+    """Writes out the standard forms that a formula calls, and notes their constants."""
+
+    def __init__(self, form: WrittenForm, columns: Collection[str]) -> None:
+        self.form, self.taken = form, set(columns)
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if not (isinstance(node.func, ast.Name) and (standard := standard_forms().get(node.func.id))):
+            return node
+        if node.keywords or len(node.args) != 1:
+            raise InputError(
+                f"The standard form {standard.name} takes one input, as in {standard.name}(time)."
+            )
+        argument = expression(node.args[0], None)
+        expr, bounds = standard.applied(argument, {*self.taken, *symbols(argument)})
+        self.taken |= bounds.keys()
+        self.form.bounds |= bounds
+        return ast.parse(to_text(expr), mode="eval").body
+
+
 def _names(call: ast.Call, complaint: str) -> list[str]:
     args = [expression(arg, None) for arg in call.args]
     if call.keywords or not args or not all(isinstance(arg, Symbol) for arg in args):
@@ -63,7 +87,7 @@ def _names(call: ast.Call, complaint: str) -> list[str]:
     return [name for arg in args for name in symbols(arg)]
 
 
-def read_form(text: object) -> WrittenForm:
+def read_form(text: object, columns: Collection[str] = ()) -> WrittenForm:
     if not isinstance(text, str):
         raise InputError(f"form must be text, such as {_EXAMPLE!r}, not {text!r:.40}.")
     form = WrittenForm()
@@ -76,7 +100,10 @@ def read_form(text: object) -> WrittenForm:
             case ast.Expr(value=ast.Call(func=ast.Name(id=word))) if form.formulas:
                 raise InputError(f"A form cannot declare {word!r}{suggestion(word, DECLARATIONS)}")
             case ast.Expr(value=value) | ast.Assign(targets=[_], value=value):
-                form.formulas.append(expression(_HoleFinder(form.holes).visit(value), None))
+                if isinstance(value, ast.Call) and ast.unparse(value.func) in standard_forms():
+                    form.name = ast.unparse(value.func)
+                value = _StandardWriter(form, columns).visit(_HoleFinder(form.holes).visit(value))
+                form.formulas.append(expression(value, None))
             case _:
                 raise InputError(f"A form is a formula, then bounds and declarations, as in {_EXAMPLE!r}.")
     if len(form.formulas) != 1:
@@ -92,11 +119,11 @@ def read_form(text: object) -> WrittenForm:
 
 def form_for(text: str, tasks: Sequence[Prepared]) -> Form:
     """The form over these tasks' inputs."""
-    written = read_form(text)
-    [formula] = written.formulas
     tables = {task.source: task for task in tasks}.values()
     inputs = {name: each.column.name for task in tables for name, each in task.encoding.inputs.items()}
     others = {name for task in tables for name in (*task.encoding.header, task.target)}
+    written = read_form(text, {*inputs, *others})
+    [formula] = written.formulas
     names = [name for name in symbols(formula) if name not in written.holes]
     meant = {name: _input_meant(name, inputs, names, written.constants) for name in names}
     columns = {name: column for name, column in meant.items() if column}
@@ -117,6 +144,7 @@ def form_for(text: str, tasks: Sequence[Prepared]) -> Form:
         written.bounds,
         frozenset(written.declared["common"]),
         frozenset(written.declared["per_task"]),
+        written.name,
     )
 
 

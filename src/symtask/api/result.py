@@ -44,7 +44,7 @@ class Result(Models):
 
     def summary(self, tasks: Names = None, full: bool = False) -> str:
         """What `print` shows. Unless `full`, a table of many tasks is cut short."""
-        return as_text(sections(self.select(tasks), self.laws, self.assessment), full)
+        return as_text(sections(self.select(tasks), self.laws, self.assessment, self._rivals), full)
 
     def predict(self, X: Any, interval: float | None = None) -> pd.DataFrame:
         """A column for each task as it was given. With a group column, each row gets its group's formula.
@@ -123,13 +123,17 @@ class Result(Models):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the models as JSON. A file that is already there is replaced whole or not at all."""
         transfer = None if self.transfer is None else self.transfer.to_numpy().tolist()
-        write_model(path, Contents(self.models, self.laws, self.settings, transfer, self.assessment))
+        write_model(
+            path, Contents(self.models, self.laws, self.settings, transfer, self.assessment, self._rivals)
+        )
 
 
 def load(path: str | os.PathLike[str]) -> Result:
     """Read a result that `Result.save` or `symtask fit -o` wrote."""
-    models, laws, settings, transfer, assessment = read_model(path)
-    return Result(models, settings, _transfer_table(transfer, models), laws, _assessment=assessment)
+    models, laws, settings, transfer, assessment, rivals = read_model(path)
+    return Result(
+        models, settings, _transfer_table(transfer, models), laws, _assessment=assessment, _rivals=rivals
+    )
 
 
 def assembled(prepared: Sequence[Prepared], findings: Findings, settings: dict[str, Any]) -> Result:
@@ -142,7 +146,9 @@ def assembled(prepared: Sequence[Prepared], findings: Findings, settings: dict[s
     }
     laws = [Law(number, shared, named) for number, shared in enumerate(findings.laws)]
     history = pd.DataFrame(dict(findings.history))
-    return Result(named, settings, _transfer_table(findings.transfer, named), laws, history)
+    return Result(
+        named, settings, _transfer_table(findings.transfer, named), laws, history, _rivals=findings.rivals
+    )
 
 
 def _transfer_table(values: Any, names: Iterable[str]) -> pd.DataFrame | None:

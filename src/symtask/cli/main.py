@@ -14,6 +14,7 @@ from typer.core import TyperCommand
 from symtask.cli.calibrate import calibrate
 from symtask.cli.demo import demo
 from symtask.cli.fit import fit
+from symtask.cli.forms import forms
 from symtask.cli.predict import predict
 from symtask.cli.reproduce import reproduce
 from symtask.cli.show import choose, show
@@ -36,7 +37,7 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-for command in (fit, predict, calibrate, show, choose, reproduce, demo):
+for command in (fit, predict, calibrate, show, choose, forms, reproduce, demo):
     app.command(cls=_Command)(command)
 
 

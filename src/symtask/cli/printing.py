@@ -34,6 +34,7 @@ def print_json(result: Result, names: Sequence[str] | None, notes: Sequence[str]
     document = {
         "tasks": [formula_entry(model.formula) | task_entry(model) for model in selected(result, names)],
         "laws": list(map(_law_entry, result.laws)),
+        "rivals": [rival._asdict() for rival in result._rivals],
         "test": result.assessment and test_entry(result.assessment),
         "settings": result.settings,
         "notes": notes,
@@ -51,6 +52,7 @@ def _law_entry(law: Law) -> dict[str, Any]:
     errors = law.standard_errors
     return {
         "form": str(law.form),
+        "name": law.name,
         "members": law.members,
         "per_task": law.per_task,
         "trends": law.trends,

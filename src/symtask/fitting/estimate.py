@@ -161,6 +161,7 @@ class SharedLaw:
     family: str
     made_common: tuple[str, ...] = ()  # the constants that the data, not the user, made common
     checker: ConstraintChecker | None = None  # the user's constraints, which new groups must meet too
+    name: str | None = None  # if it is a standard form
 
     @property
     def covariates(self) -> tuple[str, ...]:

@@ -75,6 +75,11 @@ def structure_nats(code: Records, inputs: int) -> float:
     return nats
 
 
+def catalogue_nats(constants: int) -> float:
+    """A standard form is one of a list. With two constants it costs a little more than a straight line."""
+    return 3.5 + 1.5 * constants
+
+
 def luck_nats(nodes: int) -> float:
     """The best of millions of formulas has had some luck, which a mean or a shrunk line has not."""
     return 1.5 + 0.35 * nodes

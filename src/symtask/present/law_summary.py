@@ -35,6 +35,10 @@ def law_sections(laws: Sequence[Law], models: Mapping[str, TaskModel]) -> Iterat
             yield _apart_section(alike, members)
 
 
+def _known_as(law: Law) -> str:
+    return f" ({law.name})" if law.name else ""
+
+
 def _left_side(members: Sequence[TaskModel]) -> str:
     targets = {model.target for model in members}
     return targets.pop() if len(targets) == 1 else "y"
@@ -62,13 +66,13 @@ def _shared_section(law: Law, members: Sequence[TaskModel]) -> Section:
         *_error_notes([law], members),
     ]
     listing = _constants([law], members, law.per_task)
-    return Section(f"Law shared by {whom}:", equations, listing, notes)
+    return Section(f"Law shared by {whom}{_known_as(law)}:", equations, listing, notes)
 
 
 def _apart_section(laws: Sequence[Law], members: Sequence[TaskModel]) -> Section:
     notes = [_noise_note([law.shared.typical.noise for law in laws]), *_error_notes(laws, members)]
     return Section(
-        "Form, fitted to each task apart:" if len(laws) > 1 else "Form:",
+        f"Form{_known_as(laws[0])}{', fitted to each task apart' * (len(laws) > 1)}:",
         [Equation(_left_side(members), laws[0].form.program)],
         _constants(laws, members, laws[0].shared.typical.names),
         notes,

@@ -44,7 +44,7 @@ def _rendered(template: str, result: Models, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"typeset": _typeset, "as_text": program_text, "printable": printable}
-    found = sections(result.select(), result.laws, result.assessment)
+    found = sections(result.select(), result.laws, result.assessment, result._rivals)
     return environment.get_template(template).render(sections=found, **values)
 
 

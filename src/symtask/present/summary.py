@@ -1,9 +1,11 @@
 """What people read of a result, whether as text or on a page: laws, formulas, then test errors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+from symtask.algorithms.protocol import Rival
 from symtask.errors import counted, listed
 from symtask.expressions.program import Program
+from symtask.expressions.text import printable
 from symtask.present.fit_notes import fit_warnings
 from symtask.present.intermediates import common_definitions, without
 from symtask.present.law_summary import law_sections, new_group_section
@@ -21,17 +23,33 @@ from symtask.results.law import Law, laws_for
 from symtask.results.links import THRESHOLD
 from symtask.results.task_model import TaskModel, name_heading
 
+LONGEST_RIVAL = 40  # in characters
 
-def sections(models: Sequence[TaskModel], laws: Sequence[Law], tested: Assessment | None) -> list[Section]:
+
+def sections(
+    models: Sequence[TaskModel], laws: Sequence[Law], tested: Assessment | None, rivals: Sequence[Rival]
+) -> list[Section]:
     named, sources = {model.name: model for model in models}, dict.fromkeys(model.source for model in models)
     found = list(law_sections(laws, named))
     followers = {name for law in laws for name in law.members}
     if others := [model for model in models if model.name not in followers]:
         found.append(_formulas(others, "Formulas of their own:" if found else ""))
     spare = (law for source in sources for law in laws_for(source, laws)[:1] if not law.members)
-    found[-1] = found[-1]._replace(notes=[*found[-1].notes, *_legend(models)])
+    found[-1] = found[-1]._replace(notes=[*found[-1].notes, *_rival_notes(models, rivals), *_legend(models)])
     found += map(new_group_section, dict.fromkeys(spare))
     return found + ([_test_section(tested, list(sources))] if tested else [])
+
+
+def _rival_notes(models: Sequence[TaskModel], rivals: Sequence[Rival]) -> Iterator[str]:
+    """A long formula always has long rivals, which tell a reader nothing."""
+    names = dict.fromkeys(name for model in models for name in (model.source, model.name))
+    for task in names:
+        found = [
+            each for each in rivals if each.task == task and (each.name or len(each.form) <= LONGEST_RIVAL)
+        ]
+        if texts := [f"{each.name or printable(each.form)} by {each.nats:.1f}" for each in found[:3]]:
+            whose = f" for {task!r}" * (len({model.source for model in models}) > 1)
+            yield f"Behind the search's choice{whose}, in nats (under 3 is close): {'; '.join(texts)}."
 
 
 def _formulas(models: Sequence[TaskModel], title: str) -> Section:

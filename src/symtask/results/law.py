@@ -30,6 +30,11 @@ class Law:
         return f"Law({str(self.form)!r})"
 
     @property
+    def name(self) -> str | None:
+        """Of the standard form that it is."""
+        return self.shared.name
+
+    @property
     def estimates(self) -> dict[str, Estimate]:
         return {**self.shared.estimates, **self.guests}
 

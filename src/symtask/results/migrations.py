@@ -5,6 +5,7 @@ from typing import Any
 
 def upgrade(document: dict[str, Any]) -> None:
     if document["version"] == 1:
+        document["rivals"] = []
         for task in document["tasks"]:
             task["missed"] = []
         for table in document["tables"]:
@@ -31,4 +32,4 @@ def _upgrade_estimates(document: dict[str, Any]) -> None:
     for entry in forms + fits:
         entry |= {"target_sign": 0, "undetermined": []}
     for law in document["laws"]:
-        law |= {"made_common": [], "constraints": None}
+        law |= {"made_common": [], "constraints": None, "name": None}

@@ -4,13 +4,14 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from symtask.algorithms.protocol import Rival
 from symtask.data.files.disk import read_bytes, write_bytes
 from symtask.data.tables.dates import ORDERS, SECONDS_IN
 from symtask.data.tables.encoding import Column, Encoding
@@ -39,10 +40,11 @@ class Contents(NamedTuple):
     settings: dict[str, Any]
     transfer: Any  # a matrix, or None
     assessment: Assessment | None
+    rivals: Sequence[Rival]
 
 
 def write_model(path: str | os.PathLike[str], contents: Contents) -> None:
-    models, (_, laws, settings, transfer, assessment) = contents.models.values(), contents
+    models, (_, laws, settings, transfer, assessment, rivals) = contents.models.values(), contents
     encodings = {id(model.formula.encoding): model.formula.encoding for model in models}
     positions = {key: position for position, key in enumerate(encodings)}
     for formula in (
@@ -57,6 +59,7 @@ def write_model(path: str | os.PathLike[str], contents: Contents) -> None:
         "tasks": [_stored_task(model, positions[id(model.formula.encoding)], bool(laws)) for model in models],
         "laws": [law_entry(law) for law in laws],
         "transfer": transfer and [list(map(finite, row)) for row in transfer],
+        "rivals": [rival._asdict() for rival in rivals],
         "test": assessment and test_entry(assessment),
     }
     text = json.dumps(document | {"checksum": checksum(document)}, indent=1, allow_nan=False)
@@ -169,7 +172,13 @@ def read_model(path: str | os.PathLike[str]) -> Contents:
             assessment = Assessment(
                 str(test["rows"]), scores, {name: each.chosen for name, each in models.items()}
             )
-        return Contents(models, laws, dict(document["settings"]), transfer, assessment)
+        rivals = [
+            Rival(
+                str(each["task"]), str(each["form"]), each["name"] and str(each["name"]), float(each["nats"])
+            )
+            for each in document["rivals"]
+        ]
+        return Contents(models, laws, dict(document["settings"]), transfer, assessment, rivals)
     except ValueError, TypeError, LookupError, AttributeError, StopIteration, OverflowError:
         raise InputError(f"{name} is damaged: its contents do not form a model.") from None
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from symtask.algorithms.protocol import Rival
 from symtask.data.tables.labels import label_text
 from symtask.errors import suggestion
 from symtask.results.assessment import Assessment
@@ -26,6 +27,7 @@ class Models(Mapping[str, TaskModel]):
     seconds: float = 0.0
     interrupted: bool = False
     _assessment: Assessment | None = None
+    _rivals: Sequence[Rival] = ()
 
     def __getitem__(self, name: object) -> TaskModel:
         """A group that the table calls 7 is found as 7 or as "7"."""
@@ -59,6 +61,11 @@ class Models(Mapping[str, TaskModel]):
     @property
     def predictors(self) -> dict[str, Predictor]:
         return {source: Predictor(models, self.laws) for source, models in self.sources.items()}
+
+    @property
+    def rivals(self) -> pd.DataFrame:
+        """The forms that came close to those that the search chose, and how many nats behind each is."""
+        return pd.DataFrame(self._rivals, columns=Rival._fields)
 
     @property
     def assessment(self) -> Assessment | None:

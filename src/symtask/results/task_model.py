@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from symtask.algorithms.protocol import Front
 from symtask.arrays import Floats
@@ -61,11 +62,33 @@ class TaskModel:
         self.chosen = fitting[-1]
         return self.formula
 
+    def table(self, X: Any = None, y: Any = None) -> pd.DataFrame:
+        """The front, a formula to a row. With `X` and `y`, also each formula's error on those rows."""
+        if (X is None) != (y is None):
+            raise InputError("table takes both X and y, or neither.")
+        rows = [
+            {"formula": str(each), "size": each.size, "chosen": k == self.chosen, **each.scores}
+            | ({} if X is None else _test_error(each, X, y))
+            for k, each in enumerate(self.front)
+        ]
+        return pd.DataFrame(rows)
+
     def predict(self, X: Any, interval: float | None = None) -> Any:
         return self.formula.predict(X, interval)
 
     def predict_proba(self, X: Any) -> Floats:
         return self.formula.predict_proba(X)
+
+
+def _test_error(formula: Formula, X: Any, y: Any) -> dict[str, float]:
+    """Over the rows that have a target. A formula that is undefined on one of them has no RMSE."""
+    predicted, truth = np.asarray(formula.predict(X)), np.asarray(y).ravel()
+    if len(truth) != len(predicted):
+        raise InputError(f"X has {len(predicted)} rows, but y has {len(truth)} values.")
+    predicted, truth = predicted[known := pd.notna(truth)], truth[known]
+    if formula.classes:
+        return {"test_accuracy": float(np.mean(predicted == truth))}
+    return {"test_rmse": float(np.sqrt(np.mean((predicted - truth.astype(float)) ** 2)))}
 
 
 def name_heading(models: Sequence[TaskModel]) -> str:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.arrays import Floats, Integers
+from symtask.arrays import Flags, Floats, Integers
 from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.lanes import WIDTH, aligned, lay_out, padded
 from symtask.expressions.operators import ADD, MUL, SUB
@@ -118,6 +118,12 @@ class Features:
     @cached_property
     def probe(self) -> Floats:
         return lay_out(self.values(np.resize(self.order, WIDTH)) / self.scales[:, None])
+
+    @cached_property
+    def indicators(self) -> Flags:
+        found = np.all(self.box == (0, 1), axis=1)
+        found[found] = np.isin(self.tidy_columns[found], (0, 1)).all(axis=1) if found.any() else False
+        return np.asarray(found)
 
     @cached_property
     def symbols(self) -> list[Expr]:

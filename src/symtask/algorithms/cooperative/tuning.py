@@ -15,6 +15,7 @@ class Tuning:
     square_views: bool = True
     wide_log_views: bool = True
     subtracting: bool = True
+    waves_need_evidence: bool = True
     factor_probes: bool = True
     wave_probes: bool = True
     linear_starts: bool = True
@@ -26,6 +27,7 @@ class Tuning:
     guests: bool = True
     subexpressions: bool = True
     # Laws.
+    standard_forms: bool = True
     saturation: bool = True
     law_seeding: bool = True
     clusters: bool = True
@@ -33,6 +35,7 @@ class Tuning:
     # The final selection.
     narrow_favourites: bool = True
     shrinkage: bool = True
+    approximations: bool = True
     luck: bool = True
     heavy_tails: bool = True
     absurdity_checks: bool = True
@@ -54,6 +57,7 @@ class Tuning:
     reweighing_growth: float = 1.35
     first_denoising: int = 150_000_000
     denoising_drafts: int = 20
+    few_inputs: int = 3  # with more, waves need evidence
     most_wave_inputs: int = 10
     # Shares of the variance that a formula leaves.
     nearly_exact: float = 1e-8  # below it, a full fit sees whether the formula is exact
@@ -90,3 +94,5 @@ class Tuning:
     most_law_annealers: int = 7
     law_shortening_work: int = 150_000_000
     most_form_refits: int = 3  # when the rows' weights or the gross errors change
+    first_standard_forms: int = 250_000_000  # an exact formula is usually found by then
+    most_lone_tasks: int = 8  # more tasks that have no law get no standard forms or rivals

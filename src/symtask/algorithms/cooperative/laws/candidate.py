@@ -26,7 +26,14 @@ from symtask.fitting.extrapolation import FAR_AMONG_GROUPS, SPIKE_NATS_PER_NODE,
 from symtask.fitting.noise_shape import shape_nats
 from symtask.fitting.pooled import Pool, PooledFit
 from symtask.fitting.problem import values_of
-from symtask.fitting.score import IMPOSSIBLE, LEAST_ROWS_FOR_TAILS, Score, heavy_tail_gain, luck_nats
+from symtask.fitting.score import (
+    IMPOSSIBLE,
+    LEAST_ROWS_FOR_TAILS,
+    Score,
+    catalogue_nats,
+    heavy_tail_gain,
+    luck_nats,
+)
 from symtask.fitting.uncertainty.calibration import Population, fit_guests
 
 
@@ -49,10 +56,16 @@ class Candidate:
         return Score(
             residuals=fitted.residual_nats,
             constants=fitted.nats - fitted.residual_nats,
-            structure=form_nats(fitted.code, max(len(self.family.symbols), 1)),
+            structure=catalogue_nats(fitted.count)
+            if self.name
+            else form_nats(fitted.code, max(len(self.family.symbols), 1)),
             extrapolation=extrapolation_nats(fitted.code, fitted.fit, self.family.outlook(self.members)),
             choices=shape_nats(fitted.pool.knee, fitted.pool.observations),
         )
+
+    @property
+    def name(self) -> str | None:
+        return self.family.form.name if self.family.form else None
 
     @property
     def nats(self) -> float:
@@ -79,7 +92,11 @@ class Candidate:
         credit = familiar_credit(self.fitted.values[-1, common], errors[common])
         nodes, tails = len(self.fitted.code), float(self.tail_gains.sum())
         spikes = SPIKE_NATS_PER_NODE * nodes * self.is_absurd_among_groups()
-        return self.score + credit + Score(residuals=-tails, extrapolation=spikes, choices=luck_nats(nodes))
+        return (
+            self.score
+            + credit
+            + Score(residuals=-tails, extrapolation=spikes, choices=0.0 if self.name else luck_nats(nodes))
+        )
 
     def is_absurd_among_groups(self) -> bool:
         """Whether some task's formula is, on the other tasks' rows but for what is fixed within each."""

@@ -61,7 +61,7 @@ def new_template(family: Family, members: Sequence[int], pool: Pool, rules: Rule
         weights = np.where(family.group_constant, 0.3, 1.0) * np.isin(features.inputs, form.holes[hole])
         if not weights.any():
             raise InputError("A hole of the form has no input that varies, so write a constant in its place.")
-        grammars[number] = new_grammar(rules, weights, rows)[0]
+        grammars[number] = new_grammar(rules, weights, rows, features.indicators)[0]
     roles = new_fit(1, len(family.named), 1).roles
     roles["low"], roles["high"] = family.bounds(len(roles)).T
     laws = to_laws([form_draft(family)], members, pool.first_precisions)

@@ -4,14 +4,20 @@ import math
 from collections.abc import Sequence
 from functools import cache, partial
 
+import numpy as np
+
 from symtask.algorithms.cooperative.features import TIDY_ROWS
+from symtask.algorithms.cooperative.laws.candidate import Candidate
 from symtask.algorithms.cooperative.laws.family import Family
-from symtask.algorithms.cooperative.laws.selection.choice import Chooser
+from symtask.algorithms.cooperative.laws.selection.choice import Chooser, is_lawful
+from symtask.algorithms.cooperative.laws.selection.publish import contender, publish
 from symtask.algorithms.cooperative.scheduling.state import SearchState
+from symtask.algorithms.cooperative.selection.rivals import Contender, rivals_among
 from symtask.algorithms.cooperative.selection.softmax import join_classes
 from symtask.algorithms.cooperative.transfer.naming import name_shared_parts
-from symtask.algorithms.protocol import Findings, Front
-from symtask.fitting.estimate import Estimate
+from symtask.algorithms.protocol import Findings, Front, Rival
+from symtask.arrays import Integers
+from symtask.fitting.estimate import Estimate, SharedLaw
 from symtask.fitting.losses import Proportional, loss_for
 from symtask.fitting.score import Score
 
@@ -52,33 +58,64 @@ def select_final(state: SearchState, spent: int, hurried: bool) -> Findings:
         drafts = min(drafts, max(HURRIED_DRAFTS // len(state.datasets), LEAST_DRAFTS))
 
     @cache
-    def own(number: int) -> tuple[Front, Score]:
+    def own(number: int) -> tuple[Front, Score, list[Contender]]:
         searches = state.searches_of[number]
         finished = [
             task.finish(LEAST_DRAFTS if task.exact and len(state.tasks) > 1 else drafts) for task in searches
         ]
         if len(finished) == 1:
-            return finished[0].front, finished[0].score
-        return join_classes(finished, state.datasets[number], searches[0].refitter, state.max_size), Score()
+            return finished[0].front, finished[0].score, finished[0].contenders
+        return (
+            join_classes(finished, state.datasets[number], searches[0].refitter, state.max_size),
+            Score(),
+            [],
+        )
 
     def own_score(numbers: Sequence[int], task: int) -> Score:
         return own(numbers[task])[1]
 
-    laws, followed = [], dict[str, Estimate]()
+    def standard(numbers: Sequence[int], outliers: list[Integers]) -> list[Candidate]:
+        search = state.standard.get(tuple(numbers))
+        return search.candidates(outliers) if search else []
+
+    laws, rivals = list[SharedLaw](), list[Rival]()
+    families: dict[int, tuple[Family, int]] = {}  # each task's, and its place there
     for search, numbers in state.laws.items():
-        for law in Chooser(search, partial(own_score, numbers), hurried).choose():
-            laws.append(law)
-            followed |= {name: law.estimates[name] for name in law.members}
+        chooser = Chooser(
+            search, standard(numbers, search.family.outliers), partial(own_score, numbers), hurried
+        )
+        laws += chooser.choose()
+        rivals += chooser.rivals
+        families |= {number: (search.family, place) for place, number in enumerate(numbers)}
+    for number in state.lone:
+        (front, score, contenders), rules = own(number), state.searches_of[number][0].rules
+        named = standard([number], [np.array(front.outliers, np.int64)])
+        entries = [contender(law, rules) for law in named]
+        if named and named[0].final_score < score:
+            if is_lawful(published := publish(named[0], named[0].members, rules)):
+                laws.append(published)
+                families[number] = named[0].family, 0
+            else:
+                entries = []
+        if not state.searches_of[number][0].exact:
+            rivals += rivals_among(state.datasets[number].name, [*contenders, *entries])
+    followed = {name: law.estimates[name] for law in laws for name in law.members}
     fronts, apart = [], []
     for number, dataset in enumerate(state.datasets):
         if dataset.name not in followed:
             fronts.append(own(number)[0])
             apart.append(number)
         else:
-            search = state.law_of[number]
-            rivals = own(number)[0] if 0 < len(search.tasks) <= MOST_TASKS_WITH_RIVALS else None
+            family, place = families[number]
+            has_rivals = number in state.searches_of and len(family.datasets) <= MOST_TASKS_WITH_RIVALS
             fronts.append(
-                _around_law(followed[dataset.name], rivals, search.family, state.laws[search].index(number))
+                _around_law(
+                    followed[dataset.name],
+                    own(number)[0] if has_rivals else None,
+                    family,
+                    place,
+                    is_given=not state.tasks,
+                )
             )
     if state.exchange.enabled:
         taken = list({name for each in state.datasets for name in each.inputs})
@@ -89,11 +126,12 @@ def select_final(state: SearchState, spent: int, hurried: bool) -> Findings:
         tuple(fronts),
         transfer,
         laws=tuple(laws),
+        rivals=tuple(rivals),
         unsearched=tuple(state.datasets[number].name for number in apart if number in unsearched),
     )
 
 
-def _around_law(estimate: Estimate, own: Front | None, family: Family, task: int) -> Front:
+def _around_law(estimate: Estimate, own: Front | None, family: Family, task: int, is_given: bool) -> Front:
     """The law's formula as the chosen one, after the task's own formulas that are shorter."""
     program = estimate.program
     shorter = [i for i, rival in enumerate(own.programs) if rival.size < program.size] if own else []
@@ -109,5 +147,5 @@ def _around_law(estimate: Estimate, own: Front | None, family: Family, task: int
         estimates=(*estimates, estimate),
         outliers=tuple(family.outliers[task].tolist()),
         loss=own.loss if own and shorter else loss,
-        is_given=family.form is not None,
+        is_given=is_given,
     )

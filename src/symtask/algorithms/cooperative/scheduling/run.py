@@ -9,6 +9,7 @@ import numpy as np
 
 from symtask.algorithms.cooperative.laws.annealer import LawAnnealer
 from symtask.algorithms.cooperative.laws.search import LawSearch
+from symtask.algorithms.cooperative.laws.standard import StandardSearch
 from symtask.algorithms.cooperative.records import WALKERS
 from symtask.algorithms.cooperative.scheduling.final_selection import select_final, work_to_select
 from symtask.algorithms.cooperative.scheduling.preparation import prepared
@@ -72,6 +73,7 @@ class CooperativeRun:
         self.unreviewed: dict[int, list[Annealer]] = {}  # by task
         self.in_shifts = False
         self.tickets: list[TermTicket | LawTicket] = []
+        self.standard_round: StandardSearch | None = None  # its jobs follow those of the tickets
         # A law gets its share from the start, while its tasks take their first turns, the sampled ones first.
         for search in self.state.laws:
             sampled = set(search.root.sampled)
@@ -110,7 +112,18 @@ class CooperativeRun:
             elif number is not None:
                 law = state.law_of.get(state.tasks[number].source)
                 jobs += self.term_job(number, rng, share=1 - law.share if law and law in laws else 1.0)
-        return jobs
+        return jobs + self.standard_jobs() if jobs else jobs
+
+    def standard_jobs(self) -> list[Job]:
+        """The next round of one set of tasks."""
+        state, self.standard_round = self.state, None
+        for numbers, search in (
+            state.standard.items() if self.spent > self.tuning.first_standard_forms else ()
+        ):
+            if search.waiting and not state.is_exact(numbers):
+                self.standard_round = search
+                return list(search.jobs(state.outliers(numbers)))
+        return []
 
     def job_seed(self) -> tuple[int, ...]:
         return self.seed, self.epoch, len(self.tickets)
@@ -140,7 +153,9 @@ class CooperativeRun:
         if not annealer:
             return []
         parcel = self.state.exchange.pack(number, annealer, rng)
-        job = annealer.job(task.source, task.portfolio.grammar, parcel, self.job_seed(), work)
+        job = annealer.job(
+            task.source, task.portfolio.grammars[annealer.view.wide], parcel, self.job_seed(), work
+        )
         self.tickets.append(TermTicket(number, annealer, parcel))
         return [job]
 
@@ -149,6 +164,10 @@ class CooperativeRun:
         state = self.state
         self.meanwhile()  # in case the caller has not
         self.terms_scored.append(self.terms_scored[-1])
+        if self.standard_round:
+            outcomes, trials = outcomes[: len(self.tickets)], outcomes[len(self.tickets) :]
+            self.standard_round.absorb(trials)
+            self.spent += sum(trial.spent for trial in trials)
         for ticket, outcome in zip(self.tickets, outcomes, strict=True):
             ticket.annealer.absorb(outcome)
             self.spent += outcome.spent + self.tuning.job_overhead

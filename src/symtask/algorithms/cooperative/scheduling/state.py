@@ -6,6 +6,7 @@ import numpy as np
 
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.search import LawSearch
+from symtask.algorithms.cooperative.laws.standard import StandardSearch
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.terms.task_search import TaskSearch
@@ -13,6 +14,7 @@ from symtask.algorithms.cooperative.transfer.exchange import Exchange
 from symtask.algorithms.cooperative.transfer.library import Library
 from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.protocol import Settings
+from symtask.arrays import Integers
 from symtask.data.tasks.dataset import Dataset
 from symtask.fitting.outliers import relatives_in
 
@@ -59,6 +61,23 @@ class SearchState:
                 own = [task for number in numbers for task in self.searches_of.get(number, ())]
                 self.laws[LawSearch(family, own, settings, rules)] = numbers
         self.law_of = {number: search for search, numbers in self.laws.items() for number in numbers}
+        lone = [task.source for task in self.tasks if not task.objective.classifies]
+        lone = [number for number in lone if number not in self.law_of]
+        self.lone = lone if len(lone) <= tuning.most_lone_tasks else []  # these get standard forms and rivals
+        sets = [*map(tuple, self.laws.values()), *((number,) for number in self.lone)]
+        self.standard = {
+            numbers: StandardSearch([datasets[number] for number in numbers], settings.loss, rules)
+            for numbers in (sets if tuning.standard_forms and not settings.form else ())
+        }
+
+    def outliers(self, numbers: Sequence[int]) -> list[Integers]:
+        """Those of a family's tasks, or of a lone one."""
+        law = self.law_of.get(numbers[0])
+        return law.family.outliers if law else [self.searches_of[numbers[0]][0].objective.outliers]
+
+    def is_exact(self, numbers: Sequence[int]) -> bool:
+        law = self.law_of.get(numbers[0])
+        return law.root.is_exact if law else self.searches_of[numbers[0]][0].is_finished
 
     def active_tasks(self) -> list[int]:
         settled = {search for search in self.laws if search.settles_everything}

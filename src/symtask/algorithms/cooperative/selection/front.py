@@ -3,16 +3,19 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
+from symtask.algorithms.cooperative.selection.approximation import approximation_price
 from symtask.algorithms.cooperative.selection.estimates import estimates_of
 from symtask.algorithms.cooperative.selection.refit import Refitter
+from symtask.algorithms.cooperative.selection.rivals import Contender, signature
 from symtask.algorithms.cooperative.selection.shrinkage import shrunk_fits
 from symtask.algorithms.protocol import Front
 from symtask.errors import InputError
 from symtask.expressions.operators import DIV
 from symtask.expressions.program import Program
-from symtask.expressions.tree import size
+from symtask.expressions.tree import Expr, size
 from symtask.fitting.constants.familiar import spelled
 from symtask.fitting.constants.rounding import plain_score, round_constants
 from symtask.fitting.estimate import with_numbers
@@ -30,6 +33,7 @@ class Finished(NamedTuple):
     front: Front
     score: Score  # of the chosen formula, if no other task pays for its parts
     price_of_a_constant: float  # the nats, but for the residuals, of the formula that reads no input
+    contenders: list[Contender]
 
 
 def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
@@ -43,11 +47,16 @@ def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
     )
 
 
-def _pareto(refitter: Refitter, problem: Problem, fits: Sequence[Fitted]) -> tuple[list[Fitted], int, Score]:
-    """From short to accurate, with the place and the score of the best. A risky one must halve the error."""
+def _pareto(
+    refitter: Refitter, problem: Problem, fits: Sequence[Fitted], node_price: float = 0.0
+) -> tuple[list[Fitted], int, dict[Fitted, Score]]:
+    """Short to accurate, with the best one's place and all the scores. A risky one must halve the error."""
     fits, errors = list(dict.fromkeys(fits)), []
-    scores = [final_score(refitter, problem, fitted) for fitted in fits]
     sizes = list(map(refitter.printed_size, fits))
+    scores = [
+        final_score(refitter, problem, each) + Score(structure=node_price * problem.count * size)
+        for each, size in zip(fits, sizes, strict=True)
+    ]
     for fitted, score in zip(fits, scores, strict=True):
         is_risky = fitted.risky or score.extrapolation > fitted.score.extrapolation
         errors.append(fitted.error * (RISK_FACTOR if is_risky else 1 + WILD_SHARE * fitted.wildness))
@@ -60,7 +69,7 @@ def _pareto(refitter: Refitter, problem: Problem, fits: Sequence[Fitted]) -> tup
             least = fits[i].error
             if problem.is_exact(fits[i]) and sizes[i] >= sizes[best]:
                 break
-    return [fits[i] for i in kept], kept.index(best), scores[best]
+    return [fits[i] for i in kept], kept.index(best), dict(zip(fits, scores, strict=True))
 
 
 def _rounded(problem: Problem, fitted: Fitted) -> Fitted:
@@ -89,9 +98,20 @@ def _program(refitter: Refitter, fitted: Fitted) -> Program:
     return Program((written if is_allowed else plain,))
 
 
+def _written(refitter: Refitter, problem: Problem, fitted: Fitted) -> Expr:
+    return _program(refitter, _rounded(problem, fitted)).outputs[0]
+
+
 def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
     problem = refitter.objective.tidy_problem
-    fits, chosen, score = _pareto(refitter, problem, candidates)
+    fits, chosen, scores = _pareto(refitter, problem, candidates)
+    price = (
+        approximation_price(refitter.objective, candidates, fits[chosen])
+        if refitter.tuning.approximations
+        else 0.0
+    )
+    if price:
+        fits, chosen, scores = _pareto(refitter, problem, candidates, price)
     objective = refitter.objective.without_gross_errors(fits[chosen], every_row=True)
     if objective is refitter.objective:
         objective = objective.without_lone_rows(fits[chosen], candidates, refitter.tidy)
@@ -100,12 +120,12 @@ def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
         wanted = fits if is_same and not refitter.checker else candidates
         refits = (problem.fit(fitted.expr, 2 if is_same else 12) for fitted in wanted)
         candidates = list(filter(None, refits))
-        fits, chosen, score = _pareto(refitter, problem, candidates)
+        fits, chosen, scores = _pareto(refitter, problem, candidates, price)
     if not problem.is_exact(fits[chosen]) and (shrunk := list(shrunk_fits(refitter, objective))):
         candidates = [*candidates, *shrunk]
-        fits, chosen, score = _pareto(refitter, problem, candidates)
+        fits, chosen, scores = _pareto(refitter, problem, candidates, price)
     if refitter.checker:
-        fits, chosen, score = _pareto(refitter, problem, _lawful(refitter, problem, candidates))
+        fits, chosen, scores = _pareto(refitter, problem, _lawful(refitter, problem, candidates), price)
     rounded = fits if refitter.checker else [_rounded(problem, fitted) for fitted in fits]
     front = Front(
         tuple(_program(refitter, fitted) for fitted in rounded),
@@ -114,7 +134,17 @@ def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
         outliers=tuple(objective.outliers.tolist()),
         loss=None if problem.classifies else problem.loss,
     ).in_order()
-    if isinstance(problem.loss, Proportional):
-        score += Score(choices=shape_nats(problem.loss.knee / problem.magnitude, problem.count))
-    least = replace(objective.constant.score, residuals=0.0).nats
-    return Finished(front, score + refitter.price_of_parts(fits[chosen]), least)
+    knee = problem.loss.knee / problem.magnitude if isinstance(problem.loss, Proportional) else math.inf
+    noise = Score(choices=shape_nats(knee, problem.count))
+    contenders = [
+        Contender(
+            score + noise,
+            signature(
+                len(fitted.slots), (problem.target - problem.predictions(fitted.code))[problem.weights > 0]
+            ),
+            partial(_written, refitter, problem, fitted),
+        )
+        for fitted, score in scores.items()
+    ]
+    score = scores[fits[chosen]] + noise + refitter.price_of_parts(fits[chosen])
+    return Finished(front, score, replace(objective.constant.score, residuals=0.0).nats, contenders)

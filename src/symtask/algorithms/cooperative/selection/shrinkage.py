@@ -1,5 +1,6 @@
 """Formulas that lean a little on many inputs. On few noisy rows they predict better than any chosen few."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial, reduce
@@ -12,7 +13,7 @@ from symtask.algorithms.cooperative.selection.refit import Refitter
 from symtask.arrays import Floats
 from symtask.expressions.operators import ADD, CONSTANT, LOG, MUL, SQRT
 from symtask.expressions.postfix import encode
-from symtask.expressions.tree import Expr, Number, Symbol, call, size
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call, size
 from symtask.fitting.constants.ridge import Ridge, ridge
 from symtask.fitting.problem import Fitted
 from symtask.fitting.score import Score
@@ -28,6 +29,11 @@ SKEWED, LEAST_ROWS_FOR_LOGS = 0.8, 50
 class Shrunk(NamedTuple):
     terms: Sequence[Expr]
     fit: Ridge
+
+    @property
+    def price(self) -> float:
+        """For being of this kind, and for evening out the inputs if it does."""
+        return KIND_NATS + math.log(2) * any(isinstance(term, Call) for term in self.terms)
 
     @property
     def sums(self) -> list[Expr]:
@@ -91,5 +97,5 @@ def shrunk_fits(refitter: Refitter, objective: Objective) -> Iterator[Fitted]:
             prior = np.diag(np.append(model.fit.precisions[used] / problem.scale**2, 0.0))
             # Its evidence is known as a whole. What the residuals do not account for is the constants' part.
             residuals, evidence = fitted.score.residuals, objective.constant.nats - model.fit.gain
-            score = Score(residuals, constants=evidence - residuals, choices=KIND_NATS)
+            score = Score(residuals, constants=evidence - residuals, choices=model.price)
             yield replace(fitted, curvature=fitted.curvature + prior, score=score, shrunk=True)

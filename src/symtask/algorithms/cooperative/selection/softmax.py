@@ -9,7 +9,7 @@ lazy from scipy.special import log_softmax
 
 from symtask.algorithms.cooperative.selection.front import Finished
 from symtask.algorithms.cooperative.selection.refit import Refitter
-from symtask.algorithms.cooperative.selection.shrinkage import KIND_NATS, shrunk_models
+from symtask.algorithms.cooperative.selection.shrinkage import shrunk_models
 from symtask.algorithms.protocol import Front
 from symtask.arrays import Floats, Integers
 from symtask.data.tasks.dataset import Dataset
@@ -107,9 +107,9 @@ def join_classes(
     gain = plain - fitted - sum(prices)
     size_each = max_size // (len(fronts) - 1) if max_size else refitter.max_size
     for shrunk in () if refitter.checker else shrunk_models(refitter, truth, weights, size_each):
-        if shrunk.fit.gain - KIND_NATS > gain:
+        if shrunk.fit.gain - shrunk.price > gain:
             gain, best = (
-                shrunk.fit.gain - KIND_NATS,
+                shrunk.fit.gain - shrunk.price,
                 Program(tuple(with_numbers(each, {}) for each in shrunk.sums)),
             )
     programs = sorted((models | {best.size: best}).values(), key=lambda model: model.size)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.objective import NARROW, Working
@@ -18,6 +19,7 @@ from symtask.algorithms.cooperative.terms.views import PLAIN, PRODUCT, TRANSFORM
 from symtask.algorithms.cooperative.variation.grammar import new_grammar
 from symtask.algorithms.cooperative.variation.postfix_buffer import NO_DONOR
 from symtask.arrays import Records
+from symtask.expressions.operators import WAVES
 from symtask.expressions.tree import Expr, symbols
 from symtask.fitting.constraints import ConstraintChecker
 
@@ -41,9 +43,19 @@ class Portfolio:
     def aim(self, features: Features, working: Working) -> None:
         """Search these features and this target from now on."""
         self.features, self.working, self.narrow_working = features, working, working
-        self.grammar = new_grammar(
-            self.rules, input_weights(features, working, self.rules.tuning.input_relevance), features.rows
-        )
+        rules, weights = self.rules, input_weights(features, working, self.rules.tuning.input_relevance)
+        # Among many inputs a wave follows any noisy rows, so one must come from a periodogram or narrow view.
+        needs_evidence = rules.tuning.waves_need_evidence and features.plain > rules.tuning.few_inputs
+        plain = tuple(op for op in rules.operators if not (needs_evidence and op in WAVES))
+        self.grammars = {
+            wide: new_grammar(
+                replace(rules, operators=plain) if wide else rules,
+                weights,
+                features.rows,
+                features.indicators,
+            )
+            for wide in (False, True)
+        }
         self._reopen(self.annealers)
 
     def aim_narrow(self, working: Working) -> None:
@@ -91,7 +103,7 @@ class Portfolio:
         """Fit and file some models now."""
         if annealer:
             models["donor"] = NO_DONOR
-            job = annealer.job(self.source, self.grammar, Parcel(models), (0,), work=0)
+            job = annealer.job(self.source, self.grammars[annealer.view.wide], Parcel(models), (0,), work=0)
             annealer.absorb(job.run(self.features))
             annealer.rate()
 

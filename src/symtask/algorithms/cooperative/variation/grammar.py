@@ -14,7 +14,7 @@ from symtask.algorithms.cooperative.variation.postfix_buffer import (
 )
 from symtask.algorithms.protocol import MACRO_ARGUMENTS, MOST_MACROS
 from symtask.algorithms.random_stream import Stream
-from symtask.arrays import Floats, Record, Records
+from symtask.arrays import Flags, Floats, Record, Records
 from symtask.expressions.evaluator import Scratch
 from symtask.expressions.lanes import WIDTH
 from symtask.expressions.operators import (
@@ -30,11 +30,12 @@ from symtask.expressions.operators import (
     SQRT,
     SQUARE,
     SUB,
+    VARIABLE,
 )
 from symtask.expressions.postfix import arity, encode
 from symtask.jit import inner
 
-CHOICES, FIRST_MACRO = 256, 32
+CHOICES, FIRST_MACRO, MOST_INDICATORS = 256, 32, 1024
 # What a subtree can be wrapped in: any unary operator, or a binary one that takes a new constant.
 WRAP_WEIGHTS = {
     ADD: 3.0,
@@ -68,6 +69,8 @@ GRAMMAR = np.dtype(
         ("macros", FRAGMENT, MOST_MACROS),
         ("banned", np.int64, FIRST_MACRO),  # for each operator, a bit for each that may not be inside it
         ("saturates", np.int64),
+        ("indicators", np.uint8, MOST_INDICATORS),  # for each feature, whether it is only ever 0 or 1
+        ("has_indicators", np.int64),
         ("has_bans", np.int64),
         ("inside", np.int64, CAPACITY),
     ],
@@ -88,7 +91,7 @@ def _table(choices: Sequence[int], weights: Sequence[float] | Floats, length: in
     return np.asarray(choices)[np.searchsorted(edges, (np.arange(length) + 0.5) / length)]
 
 
-def new_grammar(rules: Rules, input_weights: Floats, rows: int) -> Records:
+def new_grammar(rules: Rules, input_weights: Floats, rows: int, indicators: Flags) -> Records:
     grammar = np.zeros(1, GRAMMAR)
     allowed = set(rules.operators)
     binary = sorted(op for op in allowed if op <= LAST_BINARY) or [ADD]
@@ -98,6 +101,8 @@ def new_grammar(rules: Rules, input_weights: Floats, rows: int) -> Records:
     grammar["macros"][0, : len(codes)] = to_fragments(codes, [NO_DONOR] * len(codes))
     for outer, inside in rules.constraints.nestings if rules.constraints else ():
         grammar["banned"][0, outer] |= 1 << inside
+    grammar["indicators"][0, : len(indicators)] = indicators[:MOST_INDICATORS]
+    grammar["has_indicators"] = indicators.any()
     grammar["has_bans"] = grammar["banned"].any()
     grammar["wraps"] = _table(
         wraps, [WRAP_WEIGHTS.get(op, 0.5 if op < FIRST_MACRO else 4.0) for op in wraps], CHOICES
@@ -122,5 +127,23 @@ def nests_badly(grammar: Record, code: Records) -> bool:
         if below & grammar.banned[node.op]:
             return True
         inside[depth] = below | 1 << node.op
+        depth += 1
+    return False
+
+
+@inner
+def bends_an_indicator(grammar: Record, code: Records) -> bool:
+    """A function of indicators alone, as cos(male), only switches a constant, and hides what it is."""
+    depth, reads = 0, grammar.inside  # a bit for an indicator, and a bit for any other input
+    for node in code:
+        below = 0
+        if node.op == VARIABLE:
+            below = 1 if node.index < MOST_INDICATORS and grammar.indicators[node.index] else 2
+        for _ in range(arity(node.op)):
+            depth -= 1
+            below |= reads[depth]
+        if below == 1 and node.op >= POW:
+            return True
+        reads[depth] = below
         depth += 1
     return False

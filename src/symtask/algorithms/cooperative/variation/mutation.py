@@ -1,6 +1,6 @@
 """Random changes to an expression."""
 
-from symtask.algorithms.cooperative.variation.grammar import CHOICES, Breeder, nests_badly
+from symtask.algorithms.cooperative.variation.grammar import CHOICES, Breeder, bends_an_indicator, nests_badly
 from symtask.algorithms.cooperative.variation.postfix_buffer import (
     FRESH,
     NO_DONOR,
@@ -107,7 +107,7 @@ def mutate(breeder: Breeder, child: Record, parent: Records) -> None:
 
 @inner
 def vary(breeder: Breeder, child: Record, parent: Records, longest: int) -> bool:
-    """One mutation or two. False if the child is longer than `longest`, or has a banned nesting."""
+    """One mutation or two. False if the child is longer than `longest`, or nests what it may not."""
     first = breeder.grammar[0].first
     first.donor = child.donor = NO_DONOR
     if uniform(breeder.stream) < 0.3:
@@ -117,4 +117,6 @@ def vary(breeder: Breeder, child: Record, parent: Records, longest: int) -> bool
         parent, child.donor = first.nodes[: first.length], first.donor
     mutate(breeder, child, parent)
     grammar = breeder.grammar[0]
-    return child.length <= longest and not (grammar.has_bans and nests_badly(grammar, written(child)))
+    if child.length > longest or (grammar.has_indicators and bends_an_indicator(grammar, written(child))):
+        return False
+    return not (grammar.has_bans and nests_badly(grammar, written(child)))

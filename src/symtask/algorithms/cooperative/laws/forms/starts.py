@@ -148,6 +148,12 @@ class StartSearch:
             self.table[task], self.costs[task] = best
             self.is_clean[task] = outcome.leaves_only_noise
 
+    def run(self, choices: Integers) -> list[Draft]:
+        """Do all the jobs here and now."""
+        while not self.is_done:
+            self.absorb(self.job((0, int(self.climbs.sum())))())
+        return self.drafts(choices, range(self.tasks))
+
     def _near(self, values: Floats) -> tuple[Floats, Floats]:
         """A table in which only the linear constants differ from `values`, and each task's error in it."""
         table, errors = np.tile(values, (self.tasks + 1, 1)), np.zeros(self.tasks)
@@ -180,12 +186,9 @@ class StartSearch:
 
 
 @np.errstate(all="ignore")
-def find_drafts(code: Records, pool: Pool, bounds: Floats, choices: Integers, seed: int = 0) -> list[Draft]:
+def find_drafts(code: Records, pool: Pool, bounds: Floats, choices: Integers) -> list[Draft]:
     """Constants for the code that fit the pool's rows, as a few drafts for `fit_draft` to choose between.
 
     The values in the code are ignored. There are no drafts if no constants make it finite on every row.
     """
-    search = StartSearch(code, pool, bounds)
-    while not search.is_done:
-        search.absorb(search.job((seed, int(search.climbs.sum())))())
-    return search.drafts(choices, range(len(pool.parts)))
+    return StartSearch(code, pool, bounds).run(choices)

@@ -16,8 +16,10 @@ from symtask.algorithms.cooperative.laws.candidate import (
     with_best_noise,
 )
 from symtask.algorithms.cooperative.laws.search import LEAST_CLUSTER, LawSearch, Standing
-from symtask.algorithms.cooperative.laws.selection.publish import publish
+from symtask.algorithms.cooperative.laws.selection.publish import contender, publish
 from symtask.algorithms.cooperative.laws.selection.trends import choose_designs, left_out_error
+from symtask.algorithms.cooperative.selection.rivals import rivals_among
+from symtask.algorithms.protocol import Rival
 from symtask.arrays import Floats
 from symtask.errors import InputError
 from symtask.expressions.tree import Expr, Number, size
@@ -36,10 +38,24 @@ class Arrangement(NamedTuple):
     score: Score
 
 
+def is_lawful(law: SharedLaw) -> bool:
+    """Whether it meets the user's constraints as printed, for each task and for the population."""
+    printed = (each.program.outputs[0] for each in (law.typical, *law.estimates.values()))
+    return law.checker is None or all(map(law.checker.accepts, printed))
+
+
 class Chooser:
-    def __init__(self, search: LawSearch, own_score: Callable[[int], Score], hurried: bool) -> None:
+    def __init__(
+        self,
+        search: LawSearch,
+        standard: Sequence[Candidate],
+        own_score: Callable[[int], Score],
+        hurried: bool,
+    ) -> None:
         """`own_score` is that of a task's own best formula; it is slow."""
         self.search, self.family, self.own_score = search, search.family, own_score
+        self.standard = list(filter(self.looks_lawful, standard))
+        self.rivals: list[Rival] = []  # once chosen, if one searched law has all the tasks
         self.drafts = HURRIED_DRAFTS if hurried else DRAFTS
         self.may_leave = bool(search.tasks) and search.settings.share == "auto"
         self.everyone = range(len(self.family.datasets))
@@ -65,15 +81,9 @@ class Chooser:
 
     def looks_lawful(self, law: Candidate) -> bool:
         forms = (law.form(list(map(Number, values))) for values in law.fitted.values[::-1].tolist())
-        printed = self.family.features.in_user_names
-        is_short = self.family.form is not None or size(printed(law.form())) <= self.search.rules.max_size
+        printed = law.family.features.in_user_names
+        is_short = law.family.form is not None or size(printed(law.form())) <= self.search.rules.max_size
         return is_short and self.meets_constraints(map(printed, forms))
-
-    def is_lawful(self, law: SharedLaw) -> bool:
-        """As printed, for each task and for the population."""
-        return self.meets_constraints(
-            each.program.outputs[0] for each in (law.typical, *law.estimates.values())
-        )
 
     def apart(self, tasks: Iterable[int]) -> Score:
         return sum((self.own_score(task) + Score(choices=LEAVING_NATS) for task in tasks), Score())
@@ -135,7 +145,10 @@ class Chooser:
 
     def refit(self, law: Candidate, members: Sequence[int]) -> Candidate:
         """Tasks that have left may have bent the form, so the search's other forms get another chance."""
-        pool = pool_of(self.family, members)
+        pool = pool_of(law.family, members)
+        if law.name:
+            best = fit_draft(law.family, law.draft, members, pool, 4)
+            return with_best_noise(best) if best.nats < math.inf else best
         annealer = min(self.search.annealers, key=lambda each: len(set(each.members) ^ set(members)))
         nats = np.where(
             np.isin(annealer.sampled, members), annealer.archive["task_nats"][:, : len(annealer.sampled)], 0
@@ -226,7 +239,7 @@ class Chooser:
         return best if best and (not main or 3 * error(best) < error(main)) else None
 
     def choose(self) -> list[SharedLaw]:
-        laws = list(filter(self.is_lawful, self.best_laws()))
+        laws = list(filter(is_lawful, self.best_laws()))
         if self.family.form and not laws:
             needs = "meet the constraints" if self.search.checker else "make it finite on every row"
             is_anchored = self.search.checker and self.search.checker.constraints.anchors
@@ -243,12 +256,21 @@ class Chooser:
         candidates = self.ranked(search.root)
         if not candidates:
             return []
-        chosen = [candidates[0]]
+        chosen = [min([candidates[0], *self.standard], key=lambda law: law.final_score)]
         if self.may_leave:
             options = self.partitions(search.root, candidates[0]) + self.laws_of_most(candidates[0])
+            options += [[law] for law in self.standard[:1]]
             chosen = min(map(self.arrange, options), key=lambda each: each.score).laws
         # Publishing carries a fit on, so the comparison comes first.
         population = self.for_new_groups(candidates, chosen)
+        if not self.family.form and [law.members for law in chosen] == [tuple(self.everyone)]:
+            behind = [
+                *chosen,
+                *(law for law in (*candidates, *self.standard) if chosen[0].final_score < law.final_score),
+            ]
+            self.rivals = rivals_among(
+                self.family.datasets[0].family, (contender(law, search.rules) for law in behind)
+            )
         chosen.sort(key=lambda law: -len(law.members))
         laws = [publish(law, law.members, search.rules) for law in chosen]
         return laws + ([publish(population, (), search.rules)] if population else [])

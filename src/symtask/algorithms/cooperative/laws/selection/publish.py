@@ -10,6 +10,7 @@ from symtask.algorithms.cooperative.laws.noise_shape import finished_under_loss
 from symtask.algorithms.cooperative.laws.selection.differences import with_real_differences
 from symtask.algorithms.cooperative.laws.selection.trends import choose_designs, follow_trends
 from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.selection.rivals import Contender, signature
 from symtask.arrays import Floats
 from symtask.expressions.operators import NEG
 from symtask.expressions.simplify import simplify
@@ -42,6 +43,11 @@ def _readable(candidate: Candidate, operators: Sequence[int]) -> tuple[Expr, dic
     names = {j: family.named[j] if j < named else next(fresh) for j in order}
     form = substitute(family.features.in_user_names(form), {placeholder(j): Symbol(names[j]) for j in order})
     return form, names, flips
+
+
+def contender(law: Candidate, rules: Rules) -> Contender:
+    mark = signature(law.fitted.count, law.fitted.pool.joined.target - law.fitted.predictions())
+    return Contender(law.final_score, mark, lambda: _readable(law, sorted(rules.printable))[0], law.name)
 
 
 def _typical_precision(precisions: Floats) -> float:
@@ -150,4 +156,5 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], rules: Rules) -> Sha
             names[j] for j in order if tasks > 1 and not own[j] and fitted.mixed.choices[j] == UNDECIDED
         ),
         checker=rules.checker(family.datasets),
+        name=candidate.name,
     )

@@ -1,0 +1,127 @@
+"""The standard forms compete with what the search writes, where the target depends on one input."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from symtask.algorithms.cooperative.laws.annealing.draft import Draft
+from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_TASKS
+from symtask.algorithms.cooperative.laws.candidate import Candidate, fit_draft, pool_of, with_best_noise
+from symtask.algorithms.cooperative.laws.family import Family
+from symtask.algorithms.cooperative.laws.forms.starts import StartSearch
+from symtask.algorithms.cooperative.laws.template import form_draft
+from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.protocol import Form
+from symtask.arrays import Flags, Integers
+from symtask.catalogue.forms import standard_forms
+from symtask.data.tasks.dataset import Dataset
+from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
+from symtask.expressions.tree import Symbol, size
+
+# All forms are tried on a few tasks, the best of those on many, and the best of those on all.
+SCREENED_TASKS, SCREENED_ROWS, SAMPLED_ROWS = 3, 150, 1000
+SEMIFINALISTS, FINALISTS = 8, 3
+# What fitting a form as a law costs beyond the search for its constants, for each task.
+WORK_PER_TASK = 2_000_000
+
+
+class Trial(NamedTuple):
+    nats: float
+    form: Form
+    draft: Draft | None
+    spent: int
+
+
+def _varying(datasets: Sequence[Dataset]) -> Flags:
+    """Which inputs vary within a task."""
+    return np.asarray(np.any([np.ptp(dataset.columns, axis=1) > 0 for dataset in datasets], axis=0))
+
+
+def _range_of(datasets: Sequence[Dataset]) -> tuple[float, float]:
+    """Of the one input that varies."""
+    j = np.argmax(_varying(datasets))
+    return min(each.columns[j].min() for each in datasets), max(each.columns[j].max() for each in datasets)
+
+
+def _is_shown(law: Candidate) -> bool:
+    standard, typical = standard_forms()[str(law.name)], np.median(law.fitted.values[:-1], axis=0)
+    return law.nats < math.inf and standard.suits(*_range_of(law.family.datasets), typical.tolist())
+
+
+@dataclass(frozen=True)
+class StandardJob:
+    """One form on samples of some tasks' rows, which it carries."""
+
+    form: Form
+    samples: dict[int, Dataset]  # by their place in the family
+    loss: str
+    hurried: bool
+
+    @np.errstate(all="ignore")
+    def __call__(self, datasets: Sequence[Dataset] = ()) -> Trial:
+        family, members = Family(list(self.samples.values()), self.form, self.loss), range(len(self.samples))
+        pool, count = pool_of(family, members), len(family.named)
+        starts = StartSearch(form_draft(family).code, pool, family.bounds(count), hurried=self.hurried)
+        drafts, spent = (
+            starts.run(family.choices(count)),
+            int(starts.spent.sum()) + WORK_PER_TASK * len(members),
+        )
+        fits = [fit_draft(family, each, members, pool, 2) for each in drafts]
+        best = min(fits, key=lambda law: law.nats, default=None)
+        if best is None or best.nats == math.inf or not _is_shown(best := with_best_noise(best)):
+            return Trial(math.inf, self.form, None, spent)
+        draft = replace(best.draft, values=dict(zip(self.samples, best.draft.values.values(), strict=True)))
+        return Trial(best.nats, self.form, draft, spent)
+
+
+def _forms_for(datasets: Sequence[Dataset], rules: Rules) -> Iterator[Form]:
+    """A user who has chosen the operators wants formulas of those."""
+    varies = _varying(datasets)
+    if varies.sum() != 1 or not {SELECTABLE[name] for name in DEFAULT_OPERATORS} <= rules.printable:
+        return
+    j, taken = int(np.argmax(varies)), {*datasets[0].inputs, *(datasets[0].label or ())[:1]}
+    low, high = _range_of(datasets)
+    for standard in standard_forms().values():
+        expr, bounds = standard.applied(Symbol(datasets[0].inputs[j]), list(map(str, taken)))
+        if not standard.by_name_only and standard.suits(low, high) and size(expr) <= rules.max_size:
+            yield Form(expr, bounds=bounds, name=standard.name)
+
+
+class StandardSearch:
+    """Two rounds of jobs, each in one epoch. Their seeds are fixed, so every search finds the same fits."""
+
+    def __init__(self, datasets: Sequence[Dataset], loss: str, rules: Rules) -> None:
+        self.datasets, self.loss = datasets, loss
+        self.waiting, self.is_screened = list(_forms_for(datasets, rules)), False
+        self.trials: list[Trial] = []
+
+    def jobs(self, outliers: Sequence[Integers]) -> list[StandardJob]:
+        rng = np.random.default_rng(0)
+        tasks = rng.permutation(len(self.datasets))[:MOST_TASKS].tolist()
+        if not self.is_screened:
+            tasks = sorted(tasks, key=lambda task: -self.datasets[task].rows)[:SCREENED_TASKS]
+        most = max((SAMPLED_ROWS if self.is_screened else SCREENED_ROWS) // len(tasks), 40)
+        kept = {task: self.datasets[task].without(outliers[task]) for task in sorted(tasks)}
+        samples = {
+            task: each.subset(np.sort(rng.permutation(each.rows)[:most])) for task, each in kept.items()
+        }
+        return [StandardJob(form, samples, self.loss, not self.is_screened) for form in self.waiting]
+
+    def absorb(self, trials: Sequence[Trial]) -> None:
+        self.trials = sorted((trial for trial in trials if trial.draft), key=lambda trial: trial.nats)
+        self.waiting = [] if self.is_screened else [trial.form for trial in self.trials[:SEMIFINALISTS]]
+        self.is_screened = True
+
+    def candidates(self, outliers: list[Integers]) -> list[Candidate]:
+        """On all the rows but these, the best first."""
+        found, everyone = [], range(len(self.datasets))
+        for trial in self.trials[:FINALISTS]:
+            assert trial.draft
+            family = Family(self.datasets, trial.form, self.loss)
+            family.set_aside(outliers)
+            law = fit_draft(family, trial.draft, everyone, pool_of(family, everyone), 3)
+            found += [with_best_noise(law)] if law.nats < math.inf else []
+        return sorted(filter(_is_shown, found), key=lambda law: law.final_score)

@@ -1,0 +1,1 @@
+"""The forms that people know by name."""

@@ -1,0 +1,57 @@
+"""The standard forms, as `standard_forms.toml` lists them."""
+
+import math
+import tomllib
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import resources
+
+import numpy as np
+
+from symtask.expressions.parser import parse
+from symtask.expressions.program import Program
+from symtask.expressions.tree import Expr, Symbol, substitute, symbols
+
+INPUT = "x"
+
+
+@dataclass(frozen=True)
+class StandardForm:
+    name: str
+    field: str
+    formula: str
+    positive: Sequence[str] = ()
+    needs: Sequence[str] = ()
+    by_name_only: bool = False
+    derived: Mapping[str, str] = frozendict()
+
+    def applied(self, argument: Expr, taken: Collection[str]) -> tuple[Expr, dict[str, tuple[float, float]]]:
+        """The form of that argument, and its constants' bounds. A name that is taken gets a number."""
+        expr, names = parse(self.formula), dict[str, str]()
+        for name in self.constants:
+            options = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
+            names[name] = next(option for option in options if option not in taken)
+        bounds = {new: (0.0 if old in self.positive else -math.inf, math.inf) for old, new in names.items()}
+        return substitute(expr, {INPUT: argument} | {old: Symbol(new) for old, new in names.items()}), bounds
+
+    @property
+    def constants(self) -> list[str]:
+        return [name for name in symbols(parse(self.formula)) if name != INPUT]
+
+    def suits(self, low: float, high: float, values: Sequence[float] = ()) -> bool:
+        """Whether its needs are met by rows from `low` to `high`, and by its constants' values if given."""
+        known = dict(zip(self.constants, values, strict=False)) | {"low": low, "high": high}
+        for need in self.needs:
+            sides = Program(tuple(map(parse, need.split(" <= "))))
+            if known.keys() >= set(sides.inputs):
+                numbers = sides.evaluate(np.array([[known[name]] for name in sides.inputs], float))[:, 0]
+                if not np.all(np.diff(numbers) >= 0):
+                    return False
+        return True
+
+
+@cache
+def standard_forms() -> Mapping[str, StandardForm]:
+    text = resources.read_text(__package__, "standard_forms.toml")
+    return frozendict({name: StandardForm(name, **entry) for name, entry in tomllib.loads(text).items()})
