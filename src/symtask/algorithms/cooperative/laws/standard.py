@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.algorithms.cooperative.laws.annealing.draft import Draft
-from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_TASKS
 from symtask.algorithms.cooperative.laws.candidate import Candidate, fit_draft, pool_of, with_best_noise
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.forms.starts import StartSearch
@@ -22,17 +21,14 @@ from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.expressions.tree import Symbol, size
 
 # All forms are tried on a few tasks, the best of those on many, and the best of those on all.
-SCREENED_TASKS, SCREENED_ROWS, SAMPLED_ROWS = 3, 150, 1000
-SEMIFINALISTS, FINALISTS = 8, 3
-# What fitting a form as a law costs beyond the search for its constants, for each task.
-WORK_PER_TASK = 2_000_000
+SCREENED_TASKS, SCREENED_ROWS, SAMPLED_TASKS, SAMPLED_ROWS = 3, 120, 10, 500
+SEMIFINALISTS, FINALISTS, MANY_ROWS = 7, 3, 10_000
 
 
 class Trial(NamedTuple):
     nats: float
     form: Form
     draft: Draft | None
-    spent: int
 
 
 def _varying(datasets: Sequence[Dataset]) -> Flags:
@@ -65,16 +61,12 @@ class StandardJob:
         family, members = Family(list(self.samples.values()), self.form, self.loss), range(len(self.samples))
         pool, count = pool_of(family, members), len(family.named)
         starts = StartSearch(form_draft(family).code, pool, family.bounds(count), hurried=self.hurried)
-        drafts, spent = (
-            starts.run(family.choices(count)),
-            int(starts.spent.sum()) + WORK_PER_TASK * len(members),
-        )
-        fits = [fit_draft(family, each, members, pool, 2) for each in drafts]
+        fits = [fit_draft(family, each, members, pool, 2) for each in starts.run(family.choices(count))]
         best = min(fits, key=lambda law: law.nats, default=None)
         if best is None or best.nats == math.inf or not _is_shown(best := with_best_noise(best)):
-            return Trial(math.inf, self.form, None, spent)
+            return Trial(math.inf, self.form, None)
         draft = replace(best.draft, values=dict(zip(self.samples, best.draft.values.values(), strict=True)))
-        return Trial(best.nats, self.form, draft, spent)
+        return Trial(best.nats, self.form, draft)
 
 
 def _forms_for(datasets: Sequence[Dataset], rules: Rules) -> Iterator[Form]:
@@ -100,7 +92,7 @@ class StandardSearch:
 
     def jobs(self, outliers: Sequence[Integers]) -> list[StandardJob]:
         rng = np.random.default_rng(0)
-        tasks = rng.permutation(len(self.datasets))[:MOST_TASKS].tolist()
+        tasks = rng.permutation(len(self.datasets))[:SAMPLED_TASKS].tolist()
         if not self.is_screened:
             tasks = sorted(tasks, key=lambda task: -self.datasets[task].rows)[:SCREENED_TASKS]
         most = max((SAMPLED_ROWS if self.is_screened else SCREENED_ROWS) // len(tasks), 40)
@@ -115,10 +107,15 @@ class StandardSearch:
         self.waiting = [] if self.is_screened else [trial.form for trial in self.trials[:SEMIFINALISTS]]
         self.is_screened = True
 
+    @property
+    def finalists(self) -> list[Trial]:
+        """Fitting one to all the rows of a large table takes long."""
+        return self.trials[: FINALISTS if sum(each.rows for each in self.datasets) < MANY_ROWS else 1]
+
     def candidates(self, outliers: list[Integers]) -> list[Candidate]:
         """On all the rows but these, the best first."""
         found, everyone = [], range(len(self.datasets))
-        for trial in self.trials[:FINALISTS]:
+        for trial in self.finalists:
             assert trial.draft
             family = Family(self.datasets, trial.form, self.loss)
             family.set_aside(outliers)

@@ -41,6 +41,9 @@ def work_to_select(state: SearchState, spent: int) -> int:
     work = sum(
         LAW_FINISHING_WORK + LAW_FINISHING_WORK_PER_ROW * len(search.family.target) for search in state.laws
     )
+    for standard in state.standard.values():
+        rows = sum(dataset.rows for dataset in standard.datasets)
+        work += len(standard.finalists) * (FINISHING_WORK_PER_DRAFT * 8 + REFITTING_WORK_PER_ROW * rows)
     drafts = _drafts_per_task(state, spent)
     for task in state.tasks:
         law = state.law_of.get(task.source)

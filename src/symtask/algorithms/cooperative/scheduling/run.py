@@ -115,7 +115,7 @@ class CooperativeRun:
         return jobs + self.standard_jobs() if jobs else jobs
 
     def standard_jobs(self) -> list[Job]:
-        """The next round of one set of tasks."""
+        """The next round of one set of tasks. It is beside the budget, so the search is no weaker for it."""
         state, self.standard_round = self.state, None
         for numbers, search in (
             state.standard.items() if self.spent > self.tuning.first_standard_forms else ()
@@ -167,7 +167,6 @@ class CooperativeRun:
         if self.standard_round:
             outcomes, trials = outcomes[: len(self.tickets)], outcomes[len(self.tickets) :]
             self.standard_round.absorb(trials)
-            self.spent += sum(trial.spent for trial in trials)
         for ticket, outcome in zip(self.tickets, outcomes, strict=True):
             ticket.annealer.absorb(outcome)
             self.spent += outcome.spent + self.tuning.job_overhead

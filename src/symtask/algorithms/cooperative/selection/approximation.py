@@ -15,7 +15,7 @@ from symtask.fitting.problem import Fitted
 from symtask.fitting.support import nearest_rows
 
 # A law leaves at most this share of the variance. At its corner the gain a node falls by this factor or more.
-MOST_UNEXPLAINED, LEAST_BEND = 0.004, 3.0
+MOST_UNEXPLAINED, LEAST_BEND = 0.001, 3.0
 LEAST_CORRELATION, COMPARED_ROWS = 0.3, 500
 
 
