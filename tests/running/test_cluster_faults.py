@@ -82,6 +82,21 @@ def test_a_stall_does_not_defeat_the_time_limit(own, victim, epoch, monkeypatch)
     assert time.monotonic() - stalled[0] < GENEROUS_SECONDS and len(result.history) == max(epoch, 1)
 
 
+def test_losing_the_last_worker_in_the_first_epoch_does_not_defeat_the_time_limit(own, monkeypatch):
+    submit = cluster._Shipment.submit
+
+    def submit_to_nobody(shipment, *arguments):
+        own.worker.kill()
+        while own.client.nthreads():
+            time.sleep(0.05)
+        return submit(shipment, *arguments)
+
+    monkeypatch.setattr(cluster._Shipment, "submit", submit_to_nobody)
+    with pytest.warns(UserWarning) as said:
+        result = search(tasks("one"), algorithm=ENDLESS, time_limit=1, executor=own.client.scheduler.address)
+    assert len(result.history) == 1 and "workers are gone" in str(said[0].message)
+
+
 @pytest.mark.parametrize(("number", "epoch"), [(signal.SIGKILL, 0), (signal.SIGKILL, 2), (signal.SIGTERM, 2)])
 def test_a_lost_scheduler_ends_the_search_with_the_best_so_far(own, number, epoch, monkeypatch):
     lost = signal_in_epoch(epoch, own.scheduler, number, monkeypatch)

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent import futures as threaded
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import Client, Future, KilledWorker
 from distributed.protocol.pickle import dumps
@@ -27,7 +27,6 @@ from symtask.runtime.workers import PATIENCE_SECONDS, WorkersLost
 
 CENSUS_SECONDS, ANSWER_SECONDS, PARTING_SECONDS = 2.0, 5.0, 1.0
 NO_SCHEDULER = "The Dask scheduler was lost, or cancelled the work."
-Value = TypeVar("Value")
 
 
 class _GaveUp(Exception):
@@ -105,7 +104,7 @@ class _Shipment:
         self.futures = self.waited(partial(self.client.map, function, arguments, name=self.name, pure=False))
         return self.futures
 
-    def waited(self, action: Callable[[], Value]) -> Value:
+    def waited[Value](self, action: Callable[[], Value]) -> Value:
         """What a call to Dask returns. A job's own error is raised as it is."""
         outcome = _started(action)
         while not _ends_within(PATIENCE_SECONDS, outcome):
@@ -139,6 +138,7 @@ class ClusterWorkers:
     def __init__(self, shipment: _Shipment, snapshots: Snapshots) -> None:
         self.shipment, self.snapshots = shipment, snapshots
         self.threads, self.counted_at, self.last_seconds = 0, clock(), math.inf
+        self.were_seen = False  # until then they may be waiting in a queue
 
     def __call__(self, jobs: Sequence[Job], meanwhile: Callable[[], None]) -> list[Any] | None:
         began = clock()
@@ -155,6 +155,7 @@ class ClusterWorkers:
         client, waited = self.shipment.client, self.shipment.waited
         if not self.threads or clock() > self.counted_at + CENSUS_SECONDS:
             self.threads, self.counted_at = sum(waited(client.nthreads).values()), clock()
+        self.were_seen |= self.threads > 0
         count = min(self.threads or len(jobs), len(jobs))
         batches = [self.snapshots.write(jobs[first::count]) for first in range(count)]
         futures = self.shipment.submit(run_jobs, batches)
@@ -181,9 +182,15 @@ def cluster_workers(
         def must_stop() -> bool:
             if give_up():
                 return True
-            if is_overdue() and not _ends_within(ANSWER_SECONDS, _started(partial(client.run, os.getpid))):
+            if not is_overdue():
+                return False
+            answers = _started(partial(client.run, os.getpid))
+            if not _ends_within(ANSWER_SECONDS, answers):
                 raise WorkersLost("A Dask worker or the scheduler has stalled, and the time is up.")
+            if workers.were_seen and not answers.exception() and not answers.result():
+                raise WorkersLost("All the Dask workers are gone, and the time is up.")
             return False
 
         with _Shipment(client, datasets, must_stop) as shipment:
-            yield ClusterWorkers(shipment, Snapshots(datasets))
+            workers = ClusterWorkers(shipment, Snapshots(datasets))
+            yield workers
