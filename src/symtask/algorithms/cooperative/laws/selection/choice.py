@@ -31,6 +31,7 @@ DRAFTS, HURRIED_DRAFTS, MANY_CONSTANTS = 8, 3, 3
 LEAVING_NATS = 3.0
 # A task's own formula is finished and compared only if its rough nats come within this of the law's.
 ROUGHNESS, ROUGHNESS_PER_ROW = 8.0, 0.1
+SAME_CURVES = 0.05  # of the residuals' size
 
 
 class Arrangement(NamedTuple):
@@ -198,6 +199,15 @@ class Chooser:
         )
         return [[snapped(law, self.search.operators)] for law in laws if law.nats < math.inf]
 
+    def by_its_name(self, law: Candidate) -> Candidate:
+        """The standard form that the law only respells, if there is one: it draws the same curves."""
+        for named in self.standard:
+            if not law.name and (named.members, named.fitted.count) == (law.members, law.fitted.count):
+                f, target = law.fitted.predictions(), law.fitted.pool.joined.target
+                if np.std(named.fitted.predictions() - f) < SAME_CURVES * np.std(target - f):
+                    return named
+        return law
+
     def for_new_groups(
         self, candidates: Sequence[Candidate], chosen: Sequence[Candidate]
     ) -> Candidate | None:
@@ -261,6 +271,7 @@ class Chooser:
             options = self.partitions(search.root, candidates[0]) + self.laws_of_most(candidates[0])
             options += [[law] for law in self.standard[:1]]
             chosen = min(map(self.arrange, options), key=lambda each: each.score).laws
+        chosen = [self.by_its_name(law) for law in chosen]
         # Publishing carries a fit on, so the comparison comes first.
         population = self.for_new_groups(candidates, chosen)
         if not self.family.form and [law.members for law in chosen] == [tuple(self.everyone)]:
