@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -77,8 +78,10 @@ def _forms_for(datasets: Sequence[Dataset], rules: Rules) -> Iterator[Form]:
     j, taken = int(np.argmax(varies)), {*datasets[0].inputs, *(datasets[0].label or ())[:1]}
     low, high = _range_of(datasets)
     for standard in standard_forms().values():
+        if standard.by_name_only or not standard.suits(low, high):
+            continue
         expr, bounds = standard.applied(Symbol(datasets[0].inputs[j]), list(map(str, taken)))
-        if not standard.by_name_only and standard.suits(low, high) and size(expr) <= rules.max_size:
+        if size(expr) <= rules.max_size:
             yield Form(expr, bounds=bounds, name=standard.name)
 
 
@@ -86,9 +89,14 @@ class StandardSearch:
     """Two rounds of jobs, each in one epoch. Their seeds are fixed, so every search finds the same fits."""
 
     def __init__(self, datasets: Sequence[Dataset], loss: str, rules: Rules) -> None:
-        self.datasets, self.loss = datasets, loss
-        self.waiting, self.is_screened = list(_forms_for(datasets, rules)), False
+        self.datasets, self.loss, self.rules = datasets, loss, rules
+        self.is_screened = False
         self.trials: list[Trial] = []
+
+    @cached_property
+    def waiting(self) -> list[Form]:
+        """The forms for the next round. A search that ends before the first need not parse any."""
+        return list(_forms_for(self.datasets, self.rules))
 
     def jobs(self, outliers: Sequence[Integers]) -> list[StandardJob]:
         rng = np.random.default_rng(0)

@@ -1,7 +1,7 @@
 """From the searches' state to the findings: each task's front, the laws, and who helped whom."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
 import numpy as np
@@ -61,7 +61,7 @@ def select_final(state: SearchState, spent: int, hurried: bool) -> Findings:
         drafts = min(drafts, max(HURRIED_DRAFTS // len(state.datasets), LEAST_DRAFTS))
 
     @cache
-    def own(number: int) -> tuple[Front, Score, list[Contender]]:
+    def own(number: int) -> tuple[Front, Score, Callable[[], list[Contender]]]:
         searches = state.searches_of[number]
         finished = [
             task.finish(LEAST_DRAFTS if task.exact and len(state.tasks) > 1 else drafts) for task in searches
@@ -71,7 +71,7 @@ def select_final(state: SearchState, spent: int, hurried: bool) -> Findings:
         return (
             join_classes(finished, state.datasets[number], searches[0].refitter, state.max_size),
             Score(),
-            [],
+            list,
         )
 
     def own_score(numbers: Sequence[int], task: int) -> Score:
@@ -101,7 +101,7 @@ def select_final(state: SearchState, spent: int, hurried: bool) -> Findings:
             else:
                 entries = []
         if not state.searches_of[number][0].exact:
-            rivals += rivals_among(state.datasets[number].name, [*contenders, *entries])
+            rivals += rivals_among(state.datasets[number].name, [*contenders(), *entries])
     followed = {name: law.estimates[name] for law in laws for name in law.members}
     fronts, apart = [], []
     for number, dataset in enumerate(state.datasets):

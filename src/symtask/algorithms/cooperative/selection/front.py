@@ -1,7 +1,7 @@
 """One task's front: its candidates refitted on all rows, ranked, rounded, and held to any constraints."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -33,7 +33,7 @@ class Finished(NamedTuple):
     front: Front
     score: Score  # of the chosen formula, if no other task pays for its parts
     price_of_a_constant: float  # the nats, but for the residuals, of the formula that reads no input
-    contenders: list[Contender]
+    contenders: Callable[[], list[Contender]]  # costs a pass over the rows for each, and few tasks ask
 
 
 def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
@@ -102,6 +102,21 @@ def _written(refitter: Refitter, problem: Problem, fitted: Fitted) -> Expr:
     return _program(refitter, _rounded(problem, fitted)).outputs[0]
 
 
+def _contenders(
+    refitter: Refitter, problem: Problem, scores: dict[Fitted, Score], noise: Score
+) -> list[Contender]:
+    return [
+        Contender(
+            score + noise,
+            signature(
+                len(fitted.slots), (problem.target - problem.predictions(fitted.code))[problem.weights > 0]
+            ),
+            partial(_written, refitter, problem, fitted),
+        )
+        for fitted, score in scores.items()
+    ]
+
+
 def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
     problem = refitter.objective.tidy_problem
     fits, chosen, scores = _pareto(refitter, problem, candidates)
@@ -136,15 +151,6 @@ def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
     ).in_order()
     knee = problem.loss.knee / problem.magnitude if isinstance(problem.loss, Proportional) else math.inf
     noise = Score(choices=shape_nats(knee, problem.count))
-    contenders = [
-        Contender(
-            score + noise,
-            signature(
-                len(fitted.slots), (problem.target - problem.predictions(fitted.code))[problem.weights > 0]
-            ),
-            partial(_written, refitter, problem, fitted),
-        )
-        for fitted, score in scores.items()
-    ]
+    contenders = partial(_contenders, refitter, problem, scores, noise)
     score = scores[fits[chosen]] + noise + refitter.price_of_parts(fits[chosen])
     return Finished(front, score, replace(objective.constant.score, residuals=0.0).nats, contenders)
