@@ -42,10 +42,8 @@ def differences(law, x, v, time):
 def interpolation(law, x, v, time):
     """From a coarse table of its signed square."""
     grid = np.linspace(LOW, HIGH, 5)
-    nodes = RegularGridInterpolator(
-        (grid, grid), value(law, grid[:, None], grid) ** 2 * np.sign(value(law, grid[:, None], grid))
-    )
-    squares = nodes(np.c_[x, v])
+    table = value(law, grid[:, None], grid)
+    squares = RegularGridInterpolator((grid, grid), table * np.abs(table))(np.c_[x, v])
     return np.sign(squares) * np.sqrt(np.abs(squares))
 
 

@@ -16,8 +16,12 @@ LONGER = (1, 10, 100)
 
 
 def split(path, seed, rows=None):
+    return shuffled(pd.read_csv(path), seed, rows)
+
+
+def shuffled(table, seed, rows=None):
     """A question, and the answers for its test rows. `rows` cuts the training rows down."""
-    table = np.random.default_rng(seed).permutation(pd.read_csv(path).to_numpy(float))
+    table = np.random.default_rng(seed).permutation(table.to_numpy(float))
     test, train = np.split(table, [int(TEST_SHARE * len(table))])
     X, X_test = np.ascontiguousarray(train[:rows, :-1]), np.ascontiguousarray(test[:, :-1])
     return Question(X, train[:rows, -1].copy(), X_test, seed), test[:, -1]

@@ -19,10 +19,24 @@ def one_prior(monkeypatch):
     return (X - X.mean(axis=0)) / X.std(axis=0)
 
 
+def shrunk(X, y, most=9, widths=1.0):
+    ones = np.ones(X.shape[1])
+    return module.ridge(X.T, y, np.ones(len(X)), widths * ones, ones, most)
+
+
+def test_a_narrower_prior_is_ridge_regression_on_a_smaller_column(one_prior):
+    X, widths = one_prior, np.array([1, 1, 0.3, 0.3])
+    y = X.sum(axis=1) + np.random.default_rng(1).normal(size=60)
+    theirs = Ridge(alpha=widths @ widths / 2).fit(X * widths, y)
+    np.testing.assert_allclose(
+        shrunk(X, y, widths=widths).coefficients[0, 1:], theirs.coef_ * widths, rtol=1e-8
+    )
+
+
 def test_squared_error_matches_ridge_regression(one_prior):
     X = one_prior
     y = 7 + X @ [1.0, -2.0, 0.5, 3.0] + np.random.default_rng(1).normal(size=60)
-    ours, theirs = module.ridge(X.T, y, np.ones(60), most=4), Ridge(alpha=2).fit(X, y)
+    ours, theirs = shrunk(X, y), Ridge(alpha=2).fit(X, y)
     np.testing.assert_allclose(ours.coefficients[0], [theirs.intercept_, *theirs.coef_], rtol=1e-8)
     assert ours.gain > 20
 
@@ -30,7 +44,7 @@ def test_squared_error_matches_ridge_regression(one_prior):
 def test_three_classes_match_multinomial_regression(one_prior):
     X = one_prior
     labels = np.argmax(X[:, :3] + np.random.default_rng(1).normal(size=(60, 3)), axis=1)
-    ours = module.ridge(X.T, np.eye(3)[labels].T, np.ones(60), most=4)
+    ours = shrunk(X, np.eye(3)[labels].T)
     theirs = LogisticRegression(C=0.5, tol=1e-10).fit(X, labels)
     expected = np.column_stack([theirs.intercept_, theirs.coef_])
     np.testing.assert_allclose(ours.coefficients, expected[1:] - expected[0], atol=0.02)
@@ -39,14 +53,12 @@ def test_three_classes_match_multinomial_regression(one_prior):
 def test_the_terms_that_matter_least_go_first(one_prior):
     X = one_prior
     y = X @ [0.1, -2.0, 0.2, 3.0] + np.random.default_rng(1).normal(0, 0.3, 60)
-    assert np.flatnonzero(module.ridge(X.T, y, np.ones(60), most=2).coefficients[0, 1:]).tolist() == [1, 3]
+    assert np.flatnonzero(shrunk(X, y, most=2).coefficients[0, 1:]).tolist() == [1, 3]
 
 
 def test_noise_gains_nothing():
     rng = np.random.default_rng(0)
-    gains = [
-        module.ridge(rng.normal(size=(5, 40)), rng.normal(size=40), np.ones(40), 5).gain for _ in range(20)
-    ]
+    gains = [shrunk(rng.normal(size=(5, 40)).T, rng.normal(size=40)).gain for _ in range(20)]
     assert np.median(gains) < -1
 
 

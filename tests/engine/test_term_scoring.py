@@ -6,7 +6,7 @@ from collections import defaultdict
 import numpy as np
 import pytest
 from formulas import NAMES, plain_value
-from plain_prices import plain_structure, printed_nodes, span, widest_wave
+from plain_prices import plain_coincidences, plain_structure, printed_nodes, span, widest_wave
 from plain_sums import ROW_COUNTS, SumProblem
 
 from symtask.algorithms.cooperative.rules import Rules
@@ -74,6 +74,7 @@ def plain_nats(problem, model):
     for code, coefficient in zip(terms_of(model), problem.coefficients(terms)[-len(terms) :], strict=True):
         form = decode(code, problem.features.symbols, defaultdict(lambda: FITTED))
         nats += TERM_NATS + plain_structure(core_of(form), NAMES)
+        nats += plain_coincidences(core_of(form), NAMES, problem.features.box)
         nats += CONSTANT_NATS * list(postorder(form)).count(FITTED)
         nats += exponent_nats(coefficient) if factor_in(form) else 0
     return nats

@@ -74,12 +74,15 @@ class Front:
         return replace(self, programs=programs, chosen=kept.index(self.chosen), estimates=estimates)
 
 
+GUESS = "guess"
+
+
 class Rival(NamedTuple):
     """A form that was not chosen."""
 
     task: str  # or the family, for the rival of a law
     form: str
-    name: str | None  # of a standard form
+    name: str | None  # of a standard form, or GUESS
     nats: float  # behind the chosen one
 
 

@@ -113,7 +113,7 @@ class Result(Models):
         return exported(self.select(tasks), self.laws, language)
 
     def plot(self, kind: str = "fits", tasks: Names = None) -> Figure:
-        """A Matplotlib figure of the "fits", the "residuals", the "front" or the "transfer"."""
+        """A Matplotlib figure of the "fits", "terms", "residuals", "front" or "transfer"."""
         return pyplot_figure(self, kind, self.select(tasks))
 
     def report(self, path: str | os.PathLike[str]) -> None:

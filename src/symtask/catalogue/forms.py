@@ -23,6 +23,8 @@ class StandardForm:
     formula: str
     positive: Sequence[str] = ()
     needs: Sequence[str] = ()
+    rare: bool = False
+    from_start: bool = False
     by_name_only: bool = False
     derived: Mapping[str, str] = frozendict()
 

@@ -4,6 +4,7 @@ import math
 from html import escape
 
 from symtask.expressions.operators import ABS, ADD, DIV, MUL, OPERATORS, SQRT, STEP, SUB
+from symtask.expressions.sums import is_long_sum
 from symtask.expressions.text import ATOM, POWER, PRODUCT, SIGNED, SUM, Piece, Printer, number_text, printable
 from symtask.expressions.tree import Call, Expr
 
@@ -56,9 +57,9 @@ class MathPrinter(Printer):
 
 def to_mathml(expr: Expr, name: str | None = None) -> str:
     """An element for each term of a sum, since a browser breaks lines only between elements."""
-    printer, terms = MathPrinter(), []
+    printer, terms, between = MathPrinter(), [], "<br>" if is_long_sum(expr) else "<wbr>"
     while isinstance(expr, Call) and expr.op in (ADD, SUB):
         terms.append(printer.infix(("<mi></mi>", ATOM), _SIGNS[expr.op], printer.piece(expr.args[1]), SUM)[0])
         expr = expr.args[0]
     terms.append(("" if name is None else printer.name(name) + "<mo>=</mo>") + printer.text(expr))
-    return "<wbr>".join(f'<math displaystyle="true">{term}</math>' for term in reversed(terms))
+    return between.join(f'<math displaystyle="true">{term}</math>' for term in reversed(terms))

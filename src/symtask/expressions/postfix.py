@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from symtask.arrays import Records
-from symtask.expressions.operators import CONSTANT, LAST_BINARY, LAST_LEAF, VARIABLE
+from symtask.expressions.operators import CONSTANT, EXP, LAST_BINARY, LAST_LEAF, LOG, MUL, VARIABLE
 from symtask.expressions.tree import Call, Expr, Number, Symbol, postorder
 from symtask.jit import inner
 
@@ -57,3 +57,15 @@ def subtree_start(code: Records, root: int) -> int:
         root -= 1
         missing += arity(code[root].op) - 1
     return root
+
+
+@inner
+def is_power(code: Records, i: int) -> bool:
+    """Whether node i is the root of exp(log(f)*c), which is how the search writes f**c."""
+    return (
+        code[i].op == EXP
+        and i > 3
+        and code[i - 1].op == MUL
+        and VARIABLE < code[i - 2].op <= LAST_LEAF
+        and code[i - 3].op == LOG
+    )

@@ -7,21 +7,28 @@ from typing import NamedTuple
 
 from symtask.expressions.normal_form import SAME, Base, Function, Normaliser, OutOfRange, Product, Sum, add
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, OPERATORS, POW, SQRT, SQUARE, SUB
+from symtask.expressions.sums import negated
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, chain_operands, size
 
 Term = tuple[Product, float]
 LONGEST_REPEATED_PRODUCT, MOST_EXPANDED_TERMS = 8, 12
 
 
-def simplify(expr: Expr, positive: Set[str] = frozenset(), operators: Iterable[int] = OPERATORS) -> Expr:
+def simplify(
+    expr: Expr,
+    positive: Set[str] = frozenset(),
+    operators: Iterable[int] = OPERATORS,
+    largest_group: float = math.inf,
+) -> Expr:
     """An expression with the same value wherever this one is defined and the `positive` names are so.
 
     It brings in no function outside `operators`, but may write a product or exp(c*log(x)) as a power.
     An expression whose numbers would overflow or underflow on the way comes back as it is.
+    Some of the outermost terms are put in a bracket together only within `largest_group` nodes.
     """
     rules = Normaliser(positive, frozenset(operators))
     try:
-        return _Writer(rules, {}).sum(rules.convert(expr))
+        return _Writer(rules, {}).sum(rules.convert(expr), largest_group)
     except OutOfRange:
         return expr
 
@@ -43,15 +50,6 @@ def expanded(expr: Expr) -> Expr:
 
 def _join(op: int, parts: Sequence[Expr]) -> Expr:
     return reduce(lambda a, b: call(op, a, b), parts)
-
-
-def _negated(expr: Expr) -> Expr:
-    """The sign goes on the first factor, as one writes -x*y."""
-    if isinstance(expr, Number):
-        return Number(-expr.value)
-    if isinstance(expr, Call) and expr.op in (MUL, DIV):
-        return call(expr.op, _negated(expr.args[0]), expr.args[1])
-    return call(NEG, expr)
 
 
 class _Writer(NamedTuple):
@@ -120,7 +118,7 @@ class _Writer(NamedTuple):
         if abs(coefficient) != 1 or not above:
             above.insert(0, Number(abs(coefficient)))
         expr = call(DIV, _join(MUL, above), _join(MUL, below)) if below else _join(MUL, above)
-        return _negated(expr) if coefficient < 0 else expr
+        return negated(expr) if coefficient < 0 else expr
 
     def terms(self, terms: Sequence[Term]) -> Expr:
         """A term that needs no minus sign of its own goes first."""
@@ -133,11 +131,15 @@ class _Writer(NamedTuple):
                 expr = call(SUB if c < 0 else ADD, expr, self.product(product, abs(c)))
         return expr
 
-    def sum(self, value: Sum) -> Expr:
+    def sum(self, value: Sum, largest_group: float = math.inf) -> Expr:
         if value not in self.written:
             terms, best = value.terms, self.terms(value.terms)
             # Greedy: take out whichever shared factor shortens the sum most, until none does.
-            while options := [(self.terms(option), option) for option in self.factorings(terms)]:
+            while options := [
+                (self.terms(option), option)
+                for option in self.factorings(terms)
+                if len(option) == 1 or size(self.product(*option[0])) <= largest_group
+            ]:
                 expr, option = min(options, key=lambda pair: size(pair[0]))
                 if size(expr) >= size(best):
                     break

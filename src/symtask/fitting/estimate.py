@@ -10,8 +10,9 @@ import numpy as np
 lazy from scipy.special import stdtrit
 
 from symtask.arrays import Floats
-from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
+from symtask.expressions.operators import ADD, NEG, SUB
 from symtask.expressions.program import CHUNK_ROWS, Program
+from symtask.expressions.sums import negated, starts_with_minus
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call
 from symtask.fitting.constraints import ConstraintChecker
 from symtask.fitting.noise import Noise
@@ -36,28 +37,21 @@ def fresh_names(taken: Sequence[str], letters: str = "abcdfghkmnpqrs") -> Iterat
     return (name for name in itertools.chain(letters, numbered) if name not in lowered)
 
 
-def _without_minus(expr: Expr) -> Expr | None:
-    """Minus the expression, if it starts with a negative number."""
-    if isinstance(expr, Call) and expr.op in (MUL, DIV) and (first := _without_minus(expr.args[0])):
-        return call(expr.op, first, expr.args[1])
-    return Number(-expr.value) if isinstance(expr, Number) and expr.value < 0 else None
-
-
 def with_numbers(form: Expr, values: Mapping[str, float]) -> Expr:
     """The form with its constants' values, written `a - 2*x` where it would be `a + -2*x`."""
     if not isinstance(form, Call):
         return Number(values[form.name]) if isinstance(form, Symbol) and form.name in values else form
     args = tuple(with_numbers(arg, values) for arg in form.args)
-    if form.op == NEG and (isinstance(args[0], Number) or _without_minus(args[0])):
-        return Number(-args[0].value) if isinstance(args[0], Number) else _without_minus(args[0]) or form
-    if form.op in (ADD, SUB) and (positive := _without_minus(args[1])):
-        return call(ADD + SUB - form.op, args[0], positive)
+    if form.op == NEG and (isinstance(args[0], Number) or starts_with_minus(args[0])):
+        return negated(args[0])
+    if form.op in (ADD, SUB) and starts_with_minus(args[1]):
+        return call(ADD + SUB - form.op, args[0], negated(args[1]))
     return Call(form.op, args)
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """One task's constants in a form. All uncertainty is conditional on that form being right."""
+    """One task's constants in a form. Their errors are conditional on that form being right."""
 
     form: Expr
     names: tuple[str, ...]
@@ -69,6 +63,8 @@ class Estimate:
     # For a group that was never seen: the degrees of freedom of the spread between groups.
     between_degrees: float | None = None
     undetermined: tuple[str, ...] = ()  # the constants that this task's rows leave open
+    # Other forms that fit about as well, with their chances. They read no input that this form does not.
+    rivals: tuple[tuple[float, Expr], ...] = ()
 
     @cached_property
     def program(self) -> Program:
@@ -125,8 +121,25 @@ class Estimate:
         deviations = self._deviations(predictions, columns)
         centre = predictions + self.noise.scatter.bias * deviations
         variances = (deviations * self.noise.widening(level)) ** 2 + self.variance(columns)
-        half = stdtrit(self.noise.degrees, (1 + level) / 2) * np.sqrt(variances)
-        return self.noise.within_sign(np.array([centre - half, centre + half]), predictions, deviations)
+        below, above = stdtrit(self.noise.degrees, (1 + level) / 2) * np.sqrt(
+            variances + self._disagreement(predictions, columns)
+        )
+        return self.noise.within_sign(np.array([centre - below, centre + above]), predictions, deviations)
+
+    def _disagreement(self, predictions: Floats, columns: Floats) -> Floats:
+        """(2, rows): the variance that rivals add below the predictions, and above them."""
+        lines, variances = (
+            dict(zip(self.program.inputs, columns, strict=True)),
+            np.zeros((2, len(predictions))),
+        )
+        for chance, formula in self.rivals:
+            rival = Program((formula,))
+            gaps = (
+                rival.evaluate_lines([lines[name] for name in rival.inputs], len(predictions))[0]
+                - predictions
+            )
+            variances += chance * np.where(np.isfinite(gaps**2) & [gaps < 0, gaps > 0], gaps**2, 0.0)
+        return variances
 
     def _simulate(self, columns: Floats, level: float) -> Floats:
         """Groups differ too much for a linear approximation, so draw them; always the same ones."""

@@ -61,10 +61,12 @@ class Proportional:
     knee: float
     degree: float = 2.0
 
+    def typical(self, f: Floats, weights: Floats) -> float:
+        """The noise's geometric mean, over its least. A weight is a precision here, not a count."""
+        return float(np.exp(np.mean(np.log(np.hypot(f[weights > 0] / self.knee, 1.0)))))
+
     def misfit(self, y: Floats, f: Floats, weights: Floats) -> float:
-        deviations = np.hypot(f / self.knee, 1.0)
-        typical = np.exp(np.mean(np.log(deviations[weights > 0])))  # a weight is a precision, not a count
-        return float(weights @ ((y - f) / self.knee * (typical / deviations)) ** 2)
+        return float(weights @ ((y - f) / np.hypot(f, self.knee) * self.typical(f, weights)) ** 2)
 
     def working(self, y: Floats, f: Floats, smoothing: float) -> tuple[Floats, Floats]:
         return y, 1 / (1 + (f / self.knee) ** 2)

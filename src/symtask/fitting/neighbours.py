@@ -22,7 +22,8 @@ def _below(line: Floats, least: float, within: float) -> Floats:
     if least <= 0:
         return beyond if least else 0 * beyond
     step = rounding_step(line)
-    if least > 1.5 * step:
+    is_small_count = step == 1 and least < 10
+    if least > 1.5 * step and not is_small_count:
         return np.asarray(least * (least / within) ** STRIDES)
     # Measurements pile up in the last digit. The levels of a design are about equally frequent.
     piles_up = step < 1 and np.mean(line == least) > 2 / len(np.unique(line))

@@ -29,13 +29,8 @@ from symtask.fitting.extrapolation import (
 from symtask.fitting.losses import Logistic, Loss, Proportional, is_relative
 from symtask.fitting.mixed import common_constants_nats
 from symtask.fitting.neighbours import Neighbours
-from symtask.fitting.score import (
-    Score,
-    heavy_tail_gain,
-    residual_nats,
-    rounding_step,
-    structure_nats,
-)
+from symtask.fitting.prior import coincidence_nats, structure_nats
+from symtask.fitting.score import Score, heavy_tail_gain, residual_nats, rounding_step
 from symtask.fitting.solver import Fit, Rows, new_fit, solve
 
 # Relative errors below this are the arithmetic's own.
@@ -168,7 +163,7 @@ class Problem:
         score = Score(
             residual_nats(error, self.count, variance) + self.count * math.log(self.scale),
             common_constants_nats(constants, fit),
-            structure_nats(code, len(self.names)),
+            structure_nats(code, len(self.names)) + coincidence_nats(code, self.box),
             RISK_NATS + RISK_NATS_PER_NODE * len(code) if risky else wild * WILD_NATS,
         )
         return Fitted(code, self.names, slots, curvature, error, variance, risky, wild, score)
@@ -265,16 +260,27 @@ class Problem:
             nudged = fitted.code.copy()
             nudged["value"][slot] *= 1 + 1e-7
             slopes.append(self.predictions(nudged) - f)
-        factors = self.weights * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
-        design = np.nan_to_num(np.reshape(slopes, (-1, len(f))) * np.sqrt(factors)).T
+        design = np.nan_to_num(np.reshape(slopes, (-1, len(f))) * np.sqrt(self.precisions(f))).T
         directions, sizes, _ = np.linalg.svd(design / (np.linalg.norm(design, axis=0) + 1e-300), False)
         return np.flatnonzero(np.sum(directions[:, sizes > 1e-4] ** 2, axis=1) > LONE_LEVERAGE)
+
+    def spread(self, expr: Expr) -> float:
+        """Its standard deviation over the rows."""
+        return float(np.std(self.predictions(encode(expr, self.names)) / self.magnitude))
+
+    def misses(self, fitted: Fitted) -> Floats:
+        """Each row's residual over its noise, up to one factor."""
+        f = self.predictions(fitted.code)
+        return np.asarray((self.target - f) * np.sqrt(self.precisions(f)))
+
+    def precisions(self, f: Floats) -> Floats:
+        """The inverse of the noise's variance near these predictions, up to a factor."""
+        return self.weights * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
 
     def tail_gain(self, fitted: Fitted) -> float:
         if self.loss or fitted.error < self.count * fitted.variance / 2:
             return 0.0
-        residuals = (self.target - self.predictions(fitted.code)) * np.sqrt(self.weights)
-        return heavy_tail_gain(residuals[self.weights > 0], self.count)
+        return heavy_tail_gain(self.misses(fitted)[self.weights > 0], self.count)
 
     def curvature_for(self, fitted: Fitted, target: Floats, weights: Floats) -> tuple[Floats, float]:
         """And the squared error, of the formula as it is, on another target with other weights."""

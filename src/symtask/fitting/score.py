@@ -6,23 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symtask.arrays import Floats, Records
-from symtask.expressions.operators import (
-    ADD,
-    CONSTANT,
-    COS,
-    DIV,
-    LAST_LEAF,
-    MUL,
-    POW,
-    SIN,
-    SQUARE,
-    SUB,
-    TAN,
-    VARIABLE,
-)
-from symtask.expressions.postfix import FIXED
-from symtask.jit import kernel
+from symtask.arrays import Floats
 
 # A fitted constant's prior is this many times as wide as the constant is large, whatever its units.
 PRIOR_WIDTH = 2.0
@@ -53,31 +37,6 @@ class Score:
 
 
 IMPOSSIBLE = Score(residuals=math.inf)
-
-
-@kernel
-def structure_nats(code: Records, inputs: int) -> float:
-    """A code for the nodes, in which sums and products are the expected thing."""
-    nats, run = 0.0, 1
-    for i, node in enumerate(code):
-        if node.op == VARIABLE:
-            # Inputs added one after another are a set, whose order need not be stated.
-            run = run + 1 if i + 1 < len(code) and code[i + 1].op in (ADD, SUB) else 1
-            nats += 0.4 + 0.85 * math.log(max(inputs / run, 1.0))
-        elif node.op <= LAST_LEAF:
-            nats += 1.3 if node.op == CONSTANT and node.index == FIXED else 0.7
-        elif node.op in (ADD, SUB, MUL):
-            nats += 0.5
-        elif node.op in (SIN, COS, TAN):
-            nats += 3.8  # a wave can follow almost any few points
-        else:
-            nats += 1.2 if node.op in (DIV, POW) else 1.8 if node.op == SQUARE else 2.5
-    return nats
-
-
-def catalogue_nats(constants: int) -> float:
-    """A standard form is one of a list. With two constants it costs a little more than a straight line."""
-    return 3.5 + 1.5 * constants
 
 
 def luck_nats(nodes: int) -> float:

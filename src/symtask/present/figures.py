@@ -12,7 +12,10 @@ lazy from matplotlib import pyplot
 
 from symtask import checks
 from symtask.errors import InputError
-from symtask.present.panels import BAND, fit_panel, front_panel, label, residual_panel
+from symtask.expressions.program import Program
+from symtask.expressions.sums import is_long_sum, terms_of
+from symtask.expressions.tree import symbols
+from symtask.present.panels import BAND, fit_panel, front_panel, label, residual_panel, term_panel
 from symtask.results.models import Models
 from symtask.results.task_model import TaskModel
 
@@ -70,6 +73,30 @@ def fits(figure: Figure, result: Models, models: Sequence[TaskModel]) -> str | N
     )
 
 
+def terms(figure: Figure, result: Models, models: Sequence[TaskModel]) -> str | None:
+    sums = [
+        model
+        for model in models
+        if model.formula.law is None and is_long_sum(model.formula.program.outputs[0])
+    ]
+    panels = [
+        (model, model.data, Program((term,), model.formula.program.definitions))
+        for model in sums
+        if model.data and len(model.formula.program.outputs) == 1
+        for term in terms_of(model.formula.program.outputs[0])
+        if symbols(term)
+    ]
+    if not panels:
+        return None
+    for axes, panel in zip(_grid(figure, len(panels[:MOST_FITS])), panels, strict=False):
+        term_panel(axes, *panel)
+    remark = f" These are the first {MOST_FITS} of {len(panels):,} terms." * (len(panels) > MOST_FITS)
+    return (
+        "What each term of a long sum adds, about its mean. Grey points add the row's residual to that. "
+        "Colour shows a term's second input, from dark for its least value to light."
+    ) + remark
+
+
 def residuals(figure: Figure, result: Models, models: Sequence[TaskModel]) -> str | None:
     sources: dict[str, list[tuple[np.ndarray, np.ndarray]]] = {}
     for model in models:
@@ -114,9 +141,16 @@ def transfer(figure: Figure, result: Models, models: Sequence[TaskModel]) -> str
     return "How much the task of each column helped the task of each row."
 
 
-DRAWINGS: dict[str, Drawing] = {"fits": fits, "residuals": residuals, "front": front, "transfer": transfer}
+DRAWINGS: dict[str, Drawing] = {
+    "fits": fits,
+    "terms": terms,
+    "residuals": residuals,
+    "front": front,
+    "transfer": transfer,
+}
 _NEEDS = {
     "fits": "the training rows, which a saved model does not keep",
+    "terms": "a long sum of terms, and the training rows, which a saved model does not keep",
     "residuals": "a regression's training rows, which a saved model does not keep",
     "front": "a task with several formulas",
     "transfer": "tasks that helped each other",

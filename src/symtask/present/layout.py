@@ -1,4 +1,4 @@
-"""Tables of results, and their text. A formula ends its line and is never wrapped, so it can be copied."""
+"""Tables of results, and their text. A formula ends its line, and can be copied as it stands."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import zip_longest
@@ -7,7 +7,9 @@ from typing import NamedTuple
 from rich.cells import cell_len
 
 from symtask.expressions.program import Program
-from symtask.expressions.text import printable, program_text
+from symtask.expressions.sums import is_long_sum, summed, terms_of
+from symtask.expressions.text import printable, program_text, quoted, to_text
+from symtask.expressions.tree import Symbol
 from symtask.results.formula import Formula
 
 # A formula has one of these if formulas were not ranked by their RMSE.
@@ -21,6 +23,8 @@ class Listing(NamedTuple):
     rows: list[list[str]]
     formulas: Sequence[Program] = ()  # a last column, if there are any
     footer: Sequence[list[str]] = ()  # what stands for the rows of a long table that are not shown
+    # If given, formulas are spread over lines. For each, the classes that its outputs are the log odds of.
+    labels: Sequence[Sequence[str]] = ()
 
 
 class Equation(NamedTuple):
@@ -73,12 +77,34 @@ def as_text(sections: Iterable[Section], full: bool) -> str:
     return "\n\n".join(filter(None, blocks))
 
 
+def spread_text(program: Program, labels: Sequence[str]) -> str:
+    """A line for each term of a long sum, or for each class's score. It still reads as the same formula."""
+    *definitions, text = program_text(program).split("\n")
+    first, *others = program.outputs
+    if others:
+        lines = [
+            f"{to_text(output)},  # {quoted(label)}"
+            for output, label in zip(program.outputs, labels, strict=True)
+        ]
+        text = "(" + "\n ".join(lines) + "\n)"
+    elif is_long_sum(first):
+        leader, *rest = terms_of(first)
+        # With a stand-in before it, a term is written with its sign and any brackets that it needs.
+        lines = [to_text(summed([Symbol("_"), term])).removeprefix("_") for term in rest]
+        text = "(" + "\n".join([to_text(leader), *lines]) + ")"
+    return "\n".join([*definitions, text])
+
+
 def _table_lines(listing: Listing, full: bool) -> list[str]:
     cut = not full and len(listing.rows) > MOST_ROWS
     rows = listing.rows[:SHOWN_ROWS] if cut else listing.rows
     cells = [[*map(printable, row)] for row in (listing.headings, *rows, *(listing.footer if cut else ()))]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    texts = ["formula" * bool(listing.formulas), *map(program_text, listing.formulas[: len(rows)])]
+    shown = listing.formulas[: len(rows)]
+    formulas = (
+        map(spread_text, shown, listing.labels, strict=False) if listing.labels else map(program_text, shown)
+    )
+    texts = ["formula" * bool(shown), *formulas]
     lines = []
     for row, text in zip_longest(cells, texts, fillvalue=""):
         gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]

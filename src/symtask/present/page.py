@@ -3,7 +3,8 @@
 import base64
 import io
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import jinja2
@@ -20,7 +21,13 @@ from symtask.present.summary import sections
 from symtask.results.models import Models
 lazy from symtask.present.figures import DRAWINGS, STYLE
 
-_HEADINGS = {"fits": "Fits", "residuals": "Residuals", "front": "Size against error", "transfer": "Transfer"}
+_HEADINGS = {
+    "fits": "Fits",
+    "terms": "Terms",
+    "residuals": "Residuals",
+    "front": "Size against error",
+    "transfer": "Transfer",
+}
 
 
 class Picture(NamedTuple):
@@ -29,9 +36,10 @@ class Picture(NamedTuple):
     address: str
 
 
-def _typeset(program: Program, name: str | None = None) -> Markup:
+def _typeset(program: Program, name: str | None = None, labels: Sequence[str] = ()) -> Markup:
     lines = [to_mathml(expr, defined) for defined, expr in program.definitions]
-    outputs = ",<br>".join(to_mathml(output, name) for output in program.outputs)
+    names: list[str | None] = [f"log odds of {label}" for label in labels] or [name]
+    outputs = ",<br>".join(map(to_mathml, program.outputs, cycle(names)))
     return Markup("<br>".join([*lines, outputs]))
 
 

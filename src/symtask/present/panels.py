@@ -1,12 +1,14 @@
 """Single plots, each drawn on the axes that it is given."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullFormatter, StrMethodFormatter
 
 from symtask.arrays import Floats
 from symtask.data.tasks.dataset import Dataset
-from symtask.expressions.text import printable
+from symtask.expressions.program import Program
+from symtask.expressions.text import printable, to_text
 from symtask.present.layout import MEASURES, RANKING, measures_of
 from symtask.results.links import class_positions
 from symtask.results.task_model import TaskModel
@@ -63,6 +65,26 @@ def _curve(axes: Axes, model: TaskModel, data: Dataset, line: int) -> None:
         axes.scatter(
             outliers.columns[line], outliers.target.clip(low, high), c="black", marker="x", clip_on=False
         )
+
+
+def term_panel(axes: Axes, model: TaskModel, data: Dataset, term: Program) -> None:
+    """Against the input that the term follows most closely."""
+    data = data.subset(np.random.default_rng(0).permutation(data.rows)[:MOST_POINTS])
+    values = data.outputs(term)[0]
+    values -= values.mean()
+    lines = {name: data.columns[data.inputs.index(name)] for name in term.inputs}
+    likeness = pd.DataFrame(lines).rank().corrwith(pd.Series(values).rank()).abs().fillna(0)
+    first, *others = likeness.sort_values(ascending=False, kind="stable").index
+    if not data.classes:
+        misses = data.target - data.outputs(model.formula.program)[0]
+        axes.scatter(lines[first], values + misses, 5, "0.75", lw=0, rasterized=True)
+    colours = lines[others[0]] if others else ACCENT
+    axes.scatter(lines[first], values, 7, colours, lw=0, rasterized=True)
+    axes.set_title(label(to_text(term.outputs[0]), 40), fontsize=8)
+    axes.set(
+        xlabel=label(first, 22) + "".join(f"; colour: {label(name, 16)}" for name in others[:1]),
+        ylabel=label(model.name),
+    )
 
 
 def _confusion(axes: Axes, model: TaskModel, data: Dataset) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from symtask.algorithms.protocol import Rival
+from symtask.algorithms.protocol import GUESS, Rival
 from symtask.errors import counted, listed
 from symtask.expressions.program import Program
 from symtask.expressions.text import printable
@@ -40,6 +40,12 @@ def sections(
     return found + ([_test_section(tested, list(sources))] if tested else [])
 
 
+def _rival_text(rival: Rival) -> str:
+    return (
+        f"your guess {printable(rival.form)}" if rival.name == GUESS else rival.name or printable(rival.form)
+    )
+
+
 def _rival_notes(models: Sequence[TaskModel], rivals: Sequence[Rival]) -> Iterator[str]:
     """A long formula always has long rivals, which tell a reader nothing."""
     names = dict.fromkeys(name for model in models for name in (model.source, model.name))
@@ -47,7 +53,11 @@ def _rival_notes(models: Sequence[TaskModel], rivals: Sequence[Rival]) -> Iterat
         found = [
             each for each in rivals if each.task == task and (each.name or len(each.form) <= LONGEST_RIVAL)
         ]
-        if texts := [f"{each.name or printable(each.form)} by {each.nats:.1f}" for each in found[:3]]:
+        if texts := [
+            f"{_rival_text(each)} by {each.nats:.1f}"
+            for k, each in enumerate(found)
+            if k < 3 or each.name == GUESS
+        ]:
             whose = f" for {task!r}" * (len({model.source for model in models}) > 1)
             yield f"Behind the search's choice{whose}, in nats (under 3 is close): {'; '.join(texts)}."
 
@@ -65,7 +75,8 @@ def _formulas(models: Sequence[TaskModel], title: str) -> Section:
         for model, formula in zip(models, formulas, strict=True)
     ]
     headings = [name_heading(models), "rows", "size", *(MEASURES[name] for name in measures)]
-    listing = Listing(headings, rows, [without(formula.program, common) for formula in formulas])
+    labels = [list(map(str, formula.classes[1:])) for formula in formulas]
+    listing = Listing(headings, rows, [without(formula.program, common) for formula in formulas], (), labels)
     equations = [Equation(name, Program((expr,))) for name, expr in common.items()]
     return Section(title or "Parts that several formulas use:" * bool(common), equations, listing)
 

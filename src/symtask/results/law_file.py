@@ -57,6 +57,7 @@ def _fit_entry(estimate: Estimate) -> dict[str, Any]:
         "noise": plain([noise.additive, noise.relative, noise.degrees]),
         "target_sign": noise.scatter.sign,
         "undetermined": list(estimate.undetermined),
+        "rivals": [{"chance": chance, "formula": to_text(formula)} for chance, formula in estimate.rivals],
     }
 
 
@@ -102,7 +103,8 @@ def read_estimate(entry: dict[str, Any], inputs: Collection[str], like: Estimate
     count = len(names)
     require(all(isinstance(name, str) and name not in inputs for name in names) and len(set(names)) == count)
     form = like.form if like else parse(entry["form"], {*inputs, *names})
-    scatter = like.noise.scatter if like else _scatter(entry["scatter"], {*symbols(form)} - {*names})
+    read = {*symbols(form)} - {*names}
+    scatter = like.noise.scatter if like else _scatter(entry["scatter"], read)
     additive, relative, degrees = _array(entry["noise"], 3).tolist()
     require({*entry["undetermined"]} <= {*names})
     return Estimate(
@@ -115,6 +117,7 @@ def read_estimate(entry: dict[str, Any], inputs: Collection[str], like: Estimate
         _array(entry["rounded"], count),
         float(entry["between_degrees"]) if "between_degrees" in entry else None,
         tuple(entry["undetermined"]),
+        tuple((float(each["chance"]), parse(each["formula"], read)) for each in entry["rivals"]),
     )
 
 

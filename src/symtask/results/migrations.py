@@ -30,6 +30,6 @@ def _upgrade_estimates(document: dict[str, Any]) -> None:
             "factors": [1],
         }
     for entry in forms + fits:
-        entry |= {"target_sign": 0, "undetermined": []}
+        entry |= {"target_sign": 0, "undetermined": [], "rivals": []}
     for law in document["laws"]:
         law |= {"made_common": [], "constraints": None, "name": None}

@@ -29,7 +29,7 @@ def _loss_score(dataset: Dataset, predictions: Floats, loss: Loss | None) -> dic
         return {} if is_plain else {"weighted_rmse": _root_mean_square(predictions - y, shares)}
     misfit = loss.misfit(y, predictions, shares)
     if isinstance(loss, Proportional):
-        return {"relative_rmse": math.sqrt(misfit) / math.exp(shares @ np.log(np.hypot(y / loss.knee, 1)))}
+        return {"relative_rmse": math.sqrt(misfit) / loss.typical(y, shares)}
     return {"relative_rmse": math.sqrt(misfit)} if is_relative(loss) else {"loss": misfit}
 
 

@@ -17,7 +17,7 @@ from symtask.errors import InputError
 from symtask.expressions.program import Program
 from symtask.results.diagnosis import drifts, missed_rows, neighbours_scatter
 from symtask.results.formula import Formula
-from symtask.results.scores import training_scores
+from symtask.results.scores import regression_scores, training_scores
 
 
 @dataclass(repr=False)
@@ -86,9 +86,12 @@ def _test_error(formula: Formula, X: Any, y: Any) -> dict[str, float]:
     if len(truth) != len(predicted):
         raise InputError(f"X has {len(predicted)} rows, but y has {len(truth)} values.")
     predicted, truth = predicted[known := pd.notna(truth)], truth[known]
+    if not len(truth):
+        raise InputError("y has no values.")
     if formula.classes:
         return {"test_accuracy": float(np.mean(predicted == truth))}
-    return {"test_rmse": float(np.sqrt(np.mean((predicted - truth.astype(float)) ** 2)))}
+    shares = np.full(len(truth), 1 / len(truth))
+    return {"test_rmse": regression_scores(truth.astype(float), predicted, shares)["rmse"]}
 
 
 def name_heading(models: Sequence[TaskModel]) -> str:

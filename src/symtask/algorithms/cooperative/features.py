@@ -14,7 +14,7 @@ from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.lanes import WIDTH, aligned, lay_out, padded
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.program import Program
-from symtask.expressions.tree import Call, Expr, Number, Symbol, call, internal_name
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call, internal_name, symbols
 
 # Formulas are tidied on this many rows, and only then refitted on all.
 TIDY_ROWS = 8192
@@ -24,7 +24,10 @@ LARGEST_PLAIN_SCALE = 2.0**20
 FAR_OFF = 5.0
 
 
-def _origin(low: float, high: float) -> float:
+def origin_of(low: float, high: float) -> float:
+    """Where to count an input of this range from. That is 0 unless the input is far from it."""
+    if not (low < high and low * np.sign(high) > 0 and min(abs(low), abs(high)) > FAR_OFF * (high - low)):
+        return 0.0
     if low % 1 == 0:
         return low
     step = math.floor(math.log10(high - low)) - 1
@@ -52,11 +55,11 @@ class Inputs(NamedTuple):
     def of(cls, dataset: Dataset, keep: Collection[str] = ()) -> Inputs:
         """Inputs that never vary are left out, unless named in `keep`."""
         low, high = dataset.columns.min(axis=1), dataset.columns.max(axis=1)
-        is_far = (np.minimum(abs(low), abs(high)) > FAR_OFF * (high - low)) & (low * np.sign(high) > 0)
+        starts = np.array(list(map(origin_of, low, high, strict=True)), float)
         plain = np.flatnonzero((low < high) | np.isin(dataset.inputs, list(keep)))
-        far = np.flatnonzero((low < high) & is_far)
+        far = np.flatnonzero(starts)
         sources = np.concatenate([plain, far])
-        origins = np.array([0.0] * len(plain) + [_origin(low[i], high[i]) for i in far])
+        origins = np.concatenate([np.zeros(len(plain)), starts[far]])
         box = np.stack([low[sources], high[sources]], axis=1) - origins[:, None]
         # The order depends on the row count alone, so that tasks on the same rows get the same samples.
         order = np.random.default_rng(0).permutation(dataset.rows)[:TIDY_ROWS]
@@ -145,6 +148,15 @@ class Features:
             columns[:, rows] = self.values(rows)
         columns[:, self.rows :] = columns[:, self.rows - 1, None]
         return columns
+
+    def mixed_twins(self, expr: Expr) -> dict[str, Expr]:
+        """The inputs that stand beside their own twin in the formula, each as that twin plus its origin."""
+        used = symbols(expr) if self.origins.any() else ()
+        return {
+            source: call(ADD, Symbol(name), Number(origin))
+            for name, source, origin in zip(self.names, self.inputs, self.origins.tolist(), strict=True)
+            if origin and name in used and source in used
+        }
 
     def in_user_names(self, expr: Expr) -> Expr:
         """Write out parts, and each twin as its input less its origin. An offset joins that origin."""

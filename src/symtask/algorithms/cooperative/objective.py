@@ -125,12 +125,6 @@ class Objective:
             weights = weights * factors
         return Working(target, weights / weights.max())
 
-    def row_weights(self, pilot: Fitted) -> Floats:
-        """On the tidy sample: the inverse of the noise's variance near the pilot, up to a factor."""
-        problem = self.tidy_problem
-        f = problem.predictions(pilot.code)
-        return problem.weights * (self.loss.working(f, f, 1.0)[1] if self.loss else 1.0)
-
     def _gross_errors(self, pilot: Fitted, problem: Problem) -> Integers:
         rows = self.features.order if problem is self.tidy_problem else np.arange(len(self.target))
         f = problem.predictions(pilot.code)
@@ -208,7 +202,7 @@ class Objective:
             return replace(self, loss=loss_for("huber", self.target, residuals)), pilot
         sizes = np.abs(problem.target[problem.target != 0])
         is_open = self.option == "auto" and self.dataset.sigma is None
-        if not is_open or len(sizes) < 8 or np.quantile(sizes, 0.95) < 4 * np.quantile(sizes, 0.1):
+        if not is_open or len(sizes) < 6 or np.quantile(sizes, 0.95) < 4 * np.quantile(sizes, 0.1):
             return self, pilot
         # The rows at an anchor are met exactly, which says nothing of the noise.
         measured = self._with_outliers(np.union1d(self.outliers, np.flatnonzero(~self.dataset.measured)))

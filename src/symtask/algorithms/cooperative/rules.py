@@ -10,7 +10,7 @@ from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.expressions.tree import Call, Expr, postorder
 from symtask.fitting.constraints import ConstraintChecker, Constraints
 
-DEFAULT_MAX_SIZE = 60
+DEFAULT_MAX_SIZE = 100
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ class Tuning:
     wide_log_views: bool = True
     subtracting: bool = True
     waves_need_evidence: bool = True
+    small_terms: bool = True
+    mutations_follow_prior: bool = True
     factor_probes: bool = True
     wave_probes: bool = True
     linear_starts: bool = True
@@ -36,6 +38,8 @@ class Tuning:
     narrow_favourites: bool = True
     shrinkage: bool = True
     approximations: bool = True
+    novelty: bool = True
+    curved_shrinkage: bool = True
     luck: bool = True
     heavy_tails: bool = True
     absurdity_checks: bool = True

@@ -77,11 +77,13 @@ class _Likelihood(NamedTuple):
         return values, precision * precision_of_noise, float(cost + volume / 2)
 
 
-def _drop_terms(posterior: Posterior, shape: tuple[int, int], most: int, allowance: float) -> float:
-    """Set the slopes that matter least to 0, until each output has at most `most`. Returns the nats lost."""
+def _drop_terms(posterior: Posterior, sizes: Floats, room: float, allowance: float) -> float:
+    """Set the least slopes to 0, until each output's terms fit the room. Returns the nats lost."""
+    sizes = np.append(0, sizes)
+    shape = len(posterior.values) // len(sizes), len(sizes)
     lost, is_slope = 0.0, np.arange(math.prod(shape)) % shape[1] > 0
     while (left := posterior.open & is_slope).any():
-        crowded = np.repeat(left.reshape(shape).sum(axis=1) > most, shape[1])
+        crowded = np.repeat(left.reshape(shape) @ sizes > room, shape[1])
         costs = (posterior.values / posterior.errors) ** 2 / 2
         j = int(np.argmin(np.where(left & (crowded | ~crowded.any()), costs, np.inf)))
         if not crowded.any() and lost + costs[j] > allowance:
@@ -91,10 +93,15 @@ def _drop_terms(posterior: Posterior, shape: tuple[int, int], most: int, allowan
     return lost
 
 
-def ridge(terms: Floats, target: Floats, weights: Floats, most: int) -> Ridge:
-    """The posterior mean, cut down to `most` terms an output. `weights` add up to the observations."""
+def ridge(
+    terms: Floats, target: Floats, weights: Floats, widths: Floats, sizes: Floats, room: float
+) -> Ridge:
+    """The posterior mean, cut down to terms whose `sizes` fit the room. `weights` add up to the observations.
+
+    `widths` say how much each term is expected to vary, beside the others.
+    """
     means = np.average(terms, axis=1, weights=weights)
-    spreads = np.sqrt(np.average((terms - means[:, None]) ** 2, axis=1, weights=weights))
+    spreads = np.sqrt(np.average((terms - means[:, None]) ** 2, axis=1, weights=weights)) / widths
     design = np.vstack([np.ones(len(weights)), (terms - means[:, None]) / spreads[:, None]])
     if target.ndim == 1:
         centre, unit, contrasts = float(np.mean(target)), float(np.ptp(target)), np.eye(1)
@@ -105,7 +112,7 @@ def ridge(terms: Floats, target: Floats, weights: Floats, most: int) -> Ridge:
     values, modes = np.kron(values, np.eye(shape[1])[0]), []
     likelihood, pattern = _Likelihood(design, target, weights), np.diag(np.arange(shape[1]) > 0)
     for signal in SIGNALS:
-        modes.append(likelihood.mode(values, np.kron(contrasts, pattern) * (len(terms) / signal)))
+        modes.append(likelihood.mode(values, np.kron(contrasts, pattern) * (widths @ widths / signal)))
         values = modes[-1][0]
     nats = np.array([each for *_, each in modes])
     odds = np.exp(nats.min() - nats)
@@ -114,11 +121,11 @@ def ridge(terms: Floats, target: Floats, weights: Floats, most: int) -> Ridge:
         sum(share * mode[i] for share, mode in zip(shares, modes, strict=True)) for i in (0, 1)
     )
     posterior = Posterior(np.asarray(mean), np.asarray(precision))
-    lost = _drop_terms(posterior, shape, most, min(DROPPING_NATS_PER_ROW * weights.sum(), 0.5))
+    lost = _drop_terms(posterior, sizes, room, min(DROPPING_NATS_PER_ROW * weights.sum(), 0.5))
     coefficients = posterior.values.reshape(shape) * unit
     errors = posterior.errors.reshape(shape) * unit
     slopes = shortest_each(coefficients[:, 1:] / spreads, DIGITS_SHARE * errors[:, 1:] / spreads)
     offsets = shortest_each(centre + coefficients[:, 0] - slopes @ means, DIGITS_SHARE * errors[:, 0])
     coefficients = np.column_stack([offsets, slopes])
-    strength = contrasts[0, 0] * len(terms) / math.exp(shares @ np.log(SIGNALS))
+    strength = contrasts[0, 0] * (widths @ widths) / math.exp(shares @ np.log(SIGNALS))
     return Ridge(coefficients, strength * spreads**2, plain - nats.min() + math.log(odds.mean()) - lost)

@@ -18,6 +18,7 @@ from symtask.algorithms.cooperative.laws.noise_shape import best_noise_shape
 from symtask.algorithms.cooperative.laws.template import form_draft, new_template
 from symtask.algorithms.cooperative.records import Walkers, copy_records, merge_records
 from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.selection.novelty import novelty_rate
 from symtask.algorithms.cooperative.variation.grammar import Breeder
 from symtask.algorithms.cooperative.variation.postfix_buffer import CAPACITY, FRAGMENT, NO_DONOR
 from symtask.algorithms.protocol import Job
@@ -111,9 +112,11 @@ class LawAnnealer:
         return np.asarray(law["task_nats"][: len(self.sampled)] + self.pool.unit_nats)
 
     def drafts(self, most: int) -> list[Draft]:
-        """The laws likeliest to be best on all rows, where structure weighs less than on a sample."""
+        """The laws likeliest to win. Structure weighs less on all rows, and more in a curve."""
         nats, structure = self.archive["nats"], self.archive["structure"]
-        orders = np.argsort([nats, nats - (1 - self.share_sampled) * 1.5 * structure], axis=1, kind="stable")
+        novel = novelty_rate(len(self.family.target), len(self.members)) * self.share_sampled
+        shifts = [0.0, *[novel] * self.family.is_curve, -1.5 * (1 - self.share_sampled)]
+        orders = np.argsort([nats + shift * structure for shift in shifts], axis=1, kind="stable")
         sizes = [size for size in dict.fromkeys(orders.T.ravel().tolist()) if nats[size] < math.inf]
         return [to_draft(self.archive[size], self.sampled) for size in sizes[:most]]
 

@@ -12,29 +12,30 @@ from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_TASKS
 from symtask.algorithms.cooperative.laws.annealing.penalties import extrapolation_nats, form_nats
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.forms.alignment import align, prefer_positive
-from symtask.algorithms.cooperative.laws.merging import joined_chain, merge_constants
 from symtask.algorithms.cooperative.laws.noise_shape import best_noise_shape
+from symtask.algorithms.cooperative.selection.novelty import curve_rate, novelty
 from symtask.arrays import Floats
+from symtask.catalogue.forms import standard_forms
 from symtask.expressions.lanes import lay_out
-from symtask.expressions.operators import ADD, CONSTANT, LAST_LEAF, SUB, VARIABLE
-from symtask.expressions.postfix import FIXED, decode, encode
-from symtask.expressions.program import Program
-from symtask.expressions.simplify import simplify
-from symtask.expressions.tree import Expr, Number, Symbol, chain_operands, internal_name
-from symtask.fitting.constants.rounding import familiar_credit, likely_snaps
+from symtask.expressions.operators import CONSTANT, LAST_LEAF, VARIABLE
+from symtask.expressions.postfix import FIXED, decode
+from symtask.expressions.tree import (
+    Expr,
+    Number,
+    Symbol,
+    internal_name,
+)
+from symtask.fitting.constants.rounding import familiar_credit
 from symtask.fitting.extrapolation import FAR_AMONG_GROUPS, SPIKE_NATS_PER_NODE, is_absurd
 from symtask.fitting.noise_shape import shape_nats
 from symtask.fitting.pooled import Pool, PooledFit
+from symtask.fitting.prior import TWIN_NATS, catalogue_nats, coincidence_nats
 from symtask.fitting.problem import values_of
-from symtask.fitting.score import (
-    IMPOSSIBLE,
-    LEAST_ROWS_FOR_TAILS,
-    Score,
-    catalogue_nats,
-    heavy_tail_gain,
-    luck_nats,
-)
+from symtask.fitting.score import IMPOSSIBLE, LEAST_ROWS_FOR_TAILS, Score, heavy_tail_gain, luck_nats
 from symtask.fitting.uncertainty.calibration import Population, fit_guests
+
+# An input that is fixed within each group has few values, which a group's constants can absorb.
+GROUP_INPUT_NATS = 3.0
 
 
 def placeholder(j: int) -> str:
@@ -47,6 +48,7 @@ class Candidate:
     family: Family
     members: tuple[int, ...]
     fitted: PooledFit
+    absurdity: float = 0.0  # in nats, as a lone task's own formulas are checked
 
     @cached_property
     def score(self) -> Score:
@@ -56,11 +58,21 @@ class Candidate:
         return Score(
             residuals=fitted.residual_nats,
             constants=fitted.nats - fitted.residual_nats,
-            structure=catalogue_nats(fitted.count)
-            if self.name
-            else form_nats(fitted.code, max(len(self.family.symbols), 1)),
+            structure=self._structure_nats(),
             extrapolation=extrapolation_nats(fitted.code, fitted.fit, self.family.outlook(self.members)),
             choices=shape_nats(fitted.pool.knee, fitted.pool.observations),
+        )
+
+    def _structure_nats(self) -> float:
+        family, code = self.family, self.draft.code
+        if self.name:
+            return catalogue_nats(self.fitted.count, standard_forms()[self.name].rare)
+        features, read = family.features, code["index"][code["op"] == VARIABLE]
+        return float(
+            form_nats(code, max(len(family.symbols), 1))
+            + coincidence_nats(code, features.box)
+            + TWIN_NATS * len(features.mixed_twins(self.form()))
+            + GROUP_INPUT_NATS * family.group_constant[read].sum()
         )
 
     @property
@@ -95,8 +107,23 @@ class Candidate:
         return (
             self.score
             + credit
-            + Score(residuals=-tails, extrapolation=spikes, choices=0.0 if self.name else luck_nats(nodes))
+            + self._novelty()
+            + Score(
+                residuals=-tails,
+                extrapolation=spikes + self.absurdity,
+                choices=0.0 if self.name else luck_nats(nodes),
+            )
         )
+
+    def _novelty(self) -> Score:
+        family, pool = self.family, self.fitted.pool
+        if family.form or not (family.rules and family.rules.tuning.novelty):
+            return Score()
+        columns, target, weights, _ = pool.joined
+        precisions = weights * np.repeat(self.fitted.fit.precisions, np.diff(pool.starts))
+        misses = (target - self.fitted.predictions()) * np.sqrt(precisions) / pool.deviations
+        rate = curve_rate(columns[np.argmin(family.group_constant)], misses, pool.starts, pool.observations)
+        return novelty(self.score.structure, rate if family.is_curve else None)
 
     def is_absurd_among_groups(self) -> bool:
         """Whether some task's formula is, on the other tasks' rows but for what is fixed within each."""
@@ -122,6 +149,14 @@ class Candidate:
     def form(self, constants: Sequence[Expr] | None = None) -> Expr:
         constants = constants or [Symbol(placeholder(j)) for j in range(self.fitted.count)]
         return decode(self.fitted.code, self.family.symbols, constants)
+
+    def formula(self, place: int) -> Expr:
+        """In the user's names, with the constants of the member at that place; the last has their means."""
+        return self.family.features.in_user_names(self.form(list(map(Number, self._values[place]))))
+
+    @cached_property
+    def _values(self) -> list[list[float]]:
+        return list(self.fitted.values.tolist())
 
     def nats_as_guests(self, tasks: Sequence[int]) -> Floats:
         """What other tasks would cost if their constants were drawn from this law's population."""
@@ -152,50 +187,3 @@ def fit_draft(family: Family, draft: Draft, members: Sequence[int], pool: Pool, 
 def with_best_noise(candidate: Candidate) -> Candidate:
     shaped = replace(candidate, fitted=best_noise_shape(candidate.fitted, candidate.family))
     return shaped if candidate.family.loss != "auto" else min(candidate, shaped, key=lambda each: each.nats)
-
-
-def _rewritten(candidate: Candidate, form: Expr, operators: Sequence[int]) -> Candidate:
-    """A variant of the candidate's form, simplified and fitted from the candidate's constants."""
-    family = candidate.family
-    form = simplify(form, family.features.positive, operators)
-    columns = {placeholder(j): column for j, column in enumerate(candidate.fitted.values.T)}
-    merged: dict[Expr, Symbol] = {}
-    form = merge_constants(
-        form, columns, lambda part: merged.setdefault(part, Symbol(placeholder(len(merged))))
-    )
-    programs = [Program((part,)) for part in merged]
-    table = np.array(
-        [each.evaluate(np.array([columns[name] for name in each.inputs]))[0] for each in programs]
-    )
-    table = table.reshape(len(programs), len(candidate.members) + 1).T
-    code = encode(
-        form, family.features.names, {placeholder(j): mean for j, mean in enumerate(table[-1].tolist())}
-    )
-    draft = Draft(
-        code, table[-1], np.ptp(table, axis=0) > 0, dict(zip(candidate.members, table, strict=False))
-    )
-    return fit_draft(family, draft, candidate.members, candidate.fitted.pool, 0)
-
-
-def snapped(candidate: Candidate, operators: Sequence[int]) -> Candidate:
-    """Set a common constant to a plain value, or drop a term, while that shortens the description."""
-    if candidate.family.form:
-        return candidate
-    fitted, names = candidate.fitted, [Symbol(placeholder(j)) for j in range(candidate.fitted.count)]
-    merged = _rewritten(candidate, candidate.form(), operators)
-    if len(merged.fitted.code) < len(fitted.code) and merged.nats < candidate.nats + 1:
-        return snapped(merged, operators)
-    errors, means, code = np.sqrt(np.diag(fitted.covariances()[0])), fitted.values[-1], candidate.draft.code
-    slots = np.flatnonzero((code["op"] == CONSTANT) & (code["index"] != FIXED))
-    options = likely_snaps(code, slots[~fitted.own[code["index"][slots]]].tolist(), means, errors)
-    forms = [candidate.form([*names[:j], Number(plain), *names[j + 1 :]]) for j, plain in options[:3]]
-    terms = chain_operands(candidate.form(), ADD, SUB)
-    forms += [
-        joined_chain(terms[:k] + terms[k + 1 :], ADD, SUB)
-        for k in range(len(terms) if 1 < len(terms) < 4 else 0)
-    ]
-    for form in forms:
-        simpler = _rewritten(candidate, form, operators)
-        if simpler.nats < candidate.nats:
-            return snapped(simpler, operators)
-    return candidate

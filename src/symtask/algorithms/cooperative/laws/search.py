@@ -9,9 +9,10 @@ import numpy as np
 from symtask.algorithms.cooperative.laws.annealer import LawAnnealer
 from symtask.algorithms.cooperative.laws.annealing.draft import Draft, to_draft
 from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_CONSTANTS
-from symtask.algorithms.cooperative.laws.candidate import fit_draft, pool_of, snapped
+from symtask.algorithms.cooperative.laws.candidate import fit_draft, pool_of
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.given_form import FormFitter, HoleAnnealer
+from symtask.algorithms.cooperative.laws.snapping import snapped
 from symtask.algorithms.cooperative.laws.suspects import gross_rows
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.terms.task_search import TaskSearch
@@ -43,10 +44,9 @@ class LawSearch:
         kind = LawAnnealer if not family.form else HoleAnnealer if family.form.holes else FormFitter
         self.root: LawAnnealer = kind(family, range(len(family.datasets)), rules)
         self.refits, self.has_reviewed_rows = 0, False
-        for guess in () if family.form else rules.guesses:
-            self.root.guests += (
-                self.as_draft(guess) if set(symbols(guess)) <= set(family.features.names) else []
-            )
+        usable = (guess for guess in rules.guesses if set(symbols(guess)) <= set(family.features.names))
+        self.guesses = [] if family.form else [draft for guess in usable for draft in self.as_draft(guess)]
+        self.root.guests += self.guesses
         self.children: dict[LawAnnealer, list[LawAnnealer]] = {}
         self.finished_at: dict[LawAnnealer, int] = {}  # the work done when all its tasks had exact formulas
         self.is_wanted = family.datasets[0].grouped or settings.share == "law"

@@ -8,18 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symtask.algorithms.cooperative.features import origin_of
 from symtask.algorithms.cooperative.laws.annealing.draft import Draft
 from symtask.algorithms.cooperative.laws.candidate import Candidate, fit_draft, pool_of, with_best_noise
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.forms.starts import StartSearch
 from symtask.algorithms.cooperative.laws.template import form_draft
 from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.selection.novelty import curve_input
 from symtask.algorithms.protocol import Form
-from symtask.arrays import Flags, Integers
+from symtask.arrays import Integers
 from symtask.catalogue.forms import standard_forms
 from symtask.data.tasks.dataset import Dataset
-from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
-from symtask.expressions.tree import Symbol, size
+from symtask.expressions.operators import SUB
+from symtask.expressions.tree import Number, Symbol, call, size, symbols
 
 # All forms are tried on a few tasks, the best of those on many, and the best of those on all.
 SCREENED_TASKS, SCREENED_ROWS, SAMPLED_TASKS, SAMPLED_ROWS = 3, 120, 10, 500
@@ -32,20 +34,15 @@ class Trial(NamedTuple):
     draft: Draft | None
 
 
-def _varying(datasets: Sequence[Dataset]) -> Flags:
-    """Which inputs vary within a task."""
-    return np.asarray(np.any([np.ptp(dataset.columns, axis=1) > 0 for dataset in datasets], axis=0))
-
-
-def _range_of(datasets: Sequence[Dataset]) -> tuple[float, float]:
-    """Of the one input that varies."""
-    j = np.argmax(_varying(datasets))
+def _range_of(datasets: Sequence[Dataset], name: str) -> tuple[float, float]:
+    j = datasets[0].inputs.index(name)
     return min(each.columns[j].min() for each in datasets), max(each.columns[j].max() for each in datasets)
 
 
 def _is_shown(law: Candidate) -> bool:
     standard, typical = standard_forms()[str(law.name)], np.median(law.fitted.values[:-1], axis=0)
-    return law.nats < math.inf and standard.suits(*_range_of(law.family.datasets), typical.tolist())
+    [name] = (name for name in symbols(law.form()) if name in law.family.features.inputs)
+    return law.nats < math.inf and standard.suits(*_range_of(law.family.datasets, name), typical.tolist())
 
 
 @dataclass(frozen=True)
@@ -71,16 +68,16 @@ class StandardJob:
 
 
 def _forms_for(datasets: Sequence[Dataset], rules: Rules) -> Iterator[Form]:
-    """A user who has chosen the operators wants formulas of those."""
-    varies = _varying(datasets)
-    if varies.sum() != 1 or not {SELECTABLE[name] for name in DEFAULT_OPERATORS} <= rules.printable:
+    if (j := curve_input(datasets, rules)) is None:
         return
-    j, taken = int(np.argmax(varies)), {*datasets[0].inputs, *(datasets[0].label or ())[:1]}
-    low, high = _range_of(datasets)
+    x, taken = Symbol(datasets[0].inputs[j]), {*datasets[0].inputs, *(datasets[0].label or ())[:1]}
+    low, high = _range_of(datasets, x.name)
+    origin = origin_of(low, high) if low > 0 else 0.0
     for standard in standard_forms().values():
         if standard.by_name_only or not standard.suits(low, high):
             continue
-        expr, bounds = standard.applied(Symbol(datasets[0].inputs[j]), list(map(str, taken)))
+        argument = call(SUB, x, Number(origin)) if origin and standard.from_start else x
+        expr, bounds = standard.applied(argument, list(map(str, taken)))
         if size(expr) <= rules.max_size:
             yield Form(expr, bounds=bounds, name=standard.name)
 

@@ -1,25 +1,26 @@
 """From the searches' state to the findings: each task's front, the laws, and who helped whom."""
 
 import math
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from symtask.algorithms.cooperative.features import TIDY_ROWS
 from symtask.algorithms.cooperative.laws.candidate import Candidate
 from symtask.algorithms.cooperative.laws.family import Family
+from symtask.algorithms.cooperative.laws.search import LawSearch
 from symtask.algorithms.cooperative.laws.selection.choice import Chooser, is_lawful
 from symtask.algorithms.cooperative.laws.selection.publish import contender, publish
 from symtask.algorithms.cooperative.scheduling.state import SearchState
-from symtask.algorithms.cooperative.selection.rivals import Contender, rivals_among
+from symtask.algorithms.cooperative.selection.front import Finished
+from symtask.algorithms.cooperative.selection.rivals import Ranking
 from symtask.algorithms.cooperative.selection.softmax import join_classes
 from symtask.algorithms.cooperative.transfer.naming import name_shared_parts
 from symtask.algorithms.protocol import Findings, Front, Rival
 from symtask.arrays import Integers
 from symtask.fitting.estimate import Estimate, SharedLaw
 from symtask.fitting.losses import Proportional, loss_for
-from symtask.fitting.score import Score
 
 LEAST_DRAFTS, WORK_PER_DRAFT = 4, 15_000_000
 # Of all tasks together, after Ctrl-C.
@@ -54,84 +55,94 @@ def work_to_select(state: SearchState, spent: int) -> int:
     return work
 
 
-def select_final(state: SearchState, spent: int, hurried: bool) -> Findings:
-    drafts = _drafts_per_task(state, spent)
-    unsearched = {task.source for task in state.tasks if task.active and not task.spent}
-    if hurried:
-        drafts = min(drafts, max(HURRIED_DRAFTS // len(state.datasets), LEAST_DRAFTS))
+class FinalSelection:
+    """Tasks go by their place among the datasets."""
 
-    @cache
-    def own(number: int) -> tuple[Front, Score, Callable[[], list[Contender]]]:
-        searches = state.searches_of[number]
-        finished = [
-            task.finish(LEAST_DRAFTS if task.exact and len(state.tasks) > 1 else drafts) for task in searches
-        ]
-        if len(finished) == 1:
-            return finished[0].front, finished[0].score, finished[0].contenders
-        return (
-            join_classes(finished, state.datasets[number], searches[0].refitter, state.max_size),
-            Score(),
-            list,
-        )
+    def __init__(self, state: SearchState, spent: int, hurried: bool) -> None:
+        self.state, self.hurried, self.drafts = state, hurried, _drafts_per_task(state, spent)
+        if hurried:
+            self.drafts = min(self.drafts, max(HURRIED_DRAFTS // len(state.datasets), LEAST_DRAFTS))
+        self.unsearched = {task.source for task in state.tasks if task.active and not task.spent}
+        self.finished: dict[int, Finished] = {}
+        self.laws, self.rivals = list[SharedLaw](), list[Rival]()
+        self.families: dict[int, tuple[Family, int]] = {}  # each task's, and its place there
 
-    def own_score(numbers: Sequence[int], task: int) -> Score:
-        return own(numbers[task])[1]
+    def own(self, number: int) -> Finished:
+        """What a task's own search has found. Most of a large family's tasks are never asked."""
+        if number not in self.finished:
+            state, searches = self.state, self.state.searches_of[number]
+            each = [
+                task.finish(LEAST_DRAFTS if task.exact and len(state.tasks) > 1 else self.drafts)
+                for task in searches
+            ]
+            if len(each) > 1:
+                front = join_classes(each, state.datasets[number], searches[0].refitter, state.max_size)
+                each[0] = each[0]._replace(front=front)
+            self.finished[number] = each[0]
+        return self.finished[number]
 
-    def standard(numbers: Sequence[int], outliers: list[Integers]) -> list[Candidate]:
-        search = state.standard.get(tuple(numbers))
+    def standard(self, numbers: Sequence[int], outliers: list[Integers]) -> list[Candidate]:
+        search = self.state.standard.get(tuple(numbers))
         return search.candidates(outliers) if search else []
 
-    laws, rivals = list[SharedLaw](), list[Rival]()
-    families: dict[int, tuple[Family, int]] = {}  # each task's, and its place there
-    for search, numbers in state.laws.items():
-        chooser = Chooser(
-            search, standard(numbers, search.family.outliers), partial(own_score, numbers), hurried
+    def choose_laws(self, search: LawSearch, numbers: Sequence[int]) -> None:
+        standard = self.standard(numbers, search.family.outliers)
+        chooser = Chooser(search, standard, lambda task: self.own(numbers[task]).score, self.hurried)
+        self.laws += chooser.choose()
+        self.rivals += chooser.rivals
+        self.families |= {number: (search.family, place) for place, number in enumerate(numbers)}
+
+    def choose_alone(self, number: int) -> None:
+        """A task of no family keeps its own formula, or takes a standard form."""
+        own, [task] = self.own(number), self.state.searches_of[number]
+        if task.exact:
+            return
+        named = self.standard([number], [np.array(own.front.outliers, np.int64)])
+        checked = (replace(law, absurdity=task.refitter.absurdity_nats(law.formula(0))) for law in named)
+        named = sorted(checked, key=lambda law: law.final_score)
+        ranking = Ranking([*own.contenders(), *(contender(law, task.rules) for law in named)])
+        law = (
+            publish(named[0], (0,), task.rules, ranking)
+            if named and named[0].final_score < own.score
+            else None
         )
-        laws += chooser.choose()
-        rivals += chooser.rivals
-        families |= {number: (search.family, place) for place, number in enumerate(numbers)}
-    for number in state.lone:
-        (front, score, contenders), rules = own(number), state.searches_of[number][0].rules
-        named = standard([number], [np.array(front.outliers, np.int64)])
-        entries = [contender(law, rules) for law in named]
-        if named and named[0].final_score < score:
-            if is_lawful(published := publish(named[0], named[0].members, rules)):
-                laws.append(published)
-                families[number] = named[0].family, 0
-            else:
-                entries = []
-        if not state.searches_of[number][0].exact:
-            rivals += rivals_among(state.datasets[number].name, [*contenders(), *entries])
-    followed = {name: law.estimates[name] for law in laws for name in law.members}
-    fronts, apart = [], []
-    for number, dataset in enumerate(state.datasets):
-        if dataset.name not in followed:
-            fronts.append(own(number)[0])
-            apart.append(number)
+        if law and is_lawful(law):
+            self.laws.append(law)
+            self.families[number] = named[0].family, 0
         else:
-            family, place = families[number]
-            has_rivals = number in state.searches_of and len(family.datasets) <= MOST_TASKS_WITH_RIVALS
-            fronts.append(
-                _around_law(
-                    followed[dataset.name],
-                    own(number)[0] if has_rivals else None,
-                    family,
-                    place,
-                    is_given=not state.tasks,
-                )
-            )
-    if state.exchange.enabled:
-        taken = list({name for each in state.datasets for name in each.inputs})
-        fronts = name_shared_parts(fronts, apart, taken, state.max_size or math.inf)
-    has_table = state.tasks and state.exchange.is_small
-    transfer = state.library.help_by_dataset(len(state.datasets)) if has_table else None
-    return Findings(
-        tuple(fronts),
-        transfer,
-        laws=tuple(laws),
-        rivals=tuple(rivals),
-        unsearched=tuple(state.datasets[number].name for number in apart if number in unsearched),
-    )
+            ranking, estimates = Ranking(own.contenders()) if law else ranking, list(own.front.estimates)
+            estimates[own.front.chosen] = ranking.widened(estimates[own.front.chosen], 0)
+            self.finished[number] = own._replace(front=replace(own.front, estimates=tuple(estimates)))
+        self.rivals += ranking.rivals(self.state.datasets[number].name)
+
+    def front(self, number: int, estimate: Estimate | None) -> Front:
+        """`estimate` is from the law that the task follows."""
+        if estimate is None:
+            return self.own(number).front
+        family, place = self.families[number]
+        has_own = number in self.state.searches_of and len(family.datasets) <= MOST_TASKS_WITH_RIVALS
+        own = self.own(number).front if has_own else None
+        return _around_law(estimate, own, family, place, is_given=not self.state.tasks)
+
+    def findings(self) -> Findings:
+        state, names = self.state, [dataset.name for dataset in self.state.datasets]
+        for search, numbers in state.laws.items():
+            self.choose_laws(search, numbers)
+        for number in state.lone:
+            self.choose_alone(number)
+        followed = {name: law.estimates[name] for law in self.laws for name in law.members}
+        fronts = [self.front(number, followed.get(name)) for number, name in enumerate(names)]
+        apart = [number for number, name in enumerate(names) if name not in followed]
+        if state.exchange.enabled:
+            taken = list({name for each in state.datasets for name in each.inputs})
+            fronts = name_shared_parts(fronts, apart, taken, state.max_size or math.inf)
+        return Findings(
+            tuple(fronts),
+            state.library.help_by_dataset(len(names)) if state.tasks and state.exchange.is_small else None,
+            laws=tuple(self.laws),
+            rivals=tuple(self.rivals),
+            unsearched=tuple(names[number] for number in apart if number in self.unsearched),
+        )
 
 
 def _around_law(estimate: Estimate, own: Front | None, family: Family, task: int, is_given: bool) -> Front:

@@ -11,7 +11,7 @@ from symtask.algorithms.cooperative.laws.annealer import LawAnnealer
 from symtask.algorithms.cooperative.laws.search import LawSearch
 from symtask.algorithms.cooperative.laws.standard import StandardSearch
 from symtask.algorithms.cooperative.records import WALKERS
-from symtask.algorithms.cooperative.scheduling.final_selection import select_final, work_to_select
+from symtask.algorithms.cooperative.scheduling.final_selection import FinalSelection, work_to_select
 from symtask.algorithms.cooperative.scheduling.preparation import prepared
 from symtask.algorithms.cooperative.scheduling.state import SearchState
 from symtask.algorithms.cooperative.scheduling.warm_up import warm_up
@@ -204,7 +204,7 @@ class CooperativeRun:
     @np.errstate(all="ignore")
     def finish(self, hurried: bool = False) -> Findings:
         self.meanwhile()
-        findings = select_final(self.state, self.spent, hurried)
+        findings = FinalSelection(self.state, self.spent, hurried).findings()
         return replace(findings, history={"terms_scored": self.terms_scored[1:]})
 
     def finish_soon(self) -> Findings:

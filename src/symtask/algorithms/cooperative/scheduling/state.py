@@ -56,7 +56,7 @@ class SearchState:
         self.library = Library(self.exchange)
         self.laws: dict[LawSearch, list[int]] = {}
         for numbers in _families(datasets, settings):
-            family = Family([datasets[number] for number in numbers], settings.form, settings.loss)
+            family = Family([datasets[number] for number in numbers], settings.form, settings.loss, rules)
             if settings.form or (family.symbols and np.ptp(family.target) > 0):
                 own = [task for number in numbers for task in self.searches_of.get(number, ())]
                 self.laws[LawSearch(family, own, settings, rules)] = numbers

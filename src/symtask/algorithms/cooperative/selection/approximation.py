@@ -22,7 +22,7 @@ LEAST_CORRELATION, COMPARED_ROWS = 0.3, 500
 def _is_smooth(objective: Objective, fitted: Fitted) -> bool:
     """Whether neighbouring rows, by their inputs or in the table, are missed alike."""
     problem, order = objective.tidy_problem, objective.features.order
-    misses = (problem.target - problem.predictions(fitted.code)) * np.sqrt(objective.row_weights(fitted))
+    misses = problem.misses(fitted)
     misses = np.clip(misses, *np.quantile(misses, [0.05, 0.95]))
     rows = np.arange(min(len(order), COMPARED_ROWS))
     nearest, in_order = (

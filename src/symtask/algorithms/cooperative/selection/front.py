@@ -3,18 +3,20 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from typing import NamedTuple
 
 from symtask.algorithms.cooperative.selection.approximation import approximation_price
 from symtask.algorithms.cooperative.selection.estimates import estimates_of
+from symtask.algorithms.cooperative.selection.novelty import curve_rate, novelty
 from symtask.algorithms.cooperative.selection.refit import Refitter
 from symtask.algorithms.cooperative.selection.rivals import Contender, signature
 from symtask.algorithms.cooperative.selection.shrinkage import shrunk_fits
-from symtask.algorithms.protocol import Front
+from symtask.algorithms.protocol import GUESS, Front
 from symtask.errors import InputError
 from symtask.expressions.operators import DIV
 from symtask.expressions.program import Program
+from symtask.expressions.sums import is_long_sum, summed, terms_of, with_offsets_joined
 from symtask.expressions.tree import Expr, size
 from symtask.fitting.constants.familiar import spelled
 from symtask.fitting.constants.rounding import plain_score, round_constants
@@ -22,6 +24,7 @@ from symtask.fitting.estimate import with_numbers
 from symtask.fitting.extrapolation import RISK_FACTOR, WILD_SHARE
 from symtask.fitting.losses import Proportional
 from symtask.fitting.noise_shape import shape_nats
+from symtask.fitting.prior import TWIN_NATS
 from symtask.fitting.problem import Fitted, Problem
 from symtask.fitting.score import Score, luck_nats
 
@@ -40,11 +43,18 @@ def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
     """With the items that are too slow to count for every fit."""
     tuning, is_searched = refitter.tuning, len(fitted.code) > 1 and not fitted.shrunk
     is_checked = is_searched and tuning.absurdity_checks
-    return plain_score(fitted) + Score(
+    score = plain_score(fitted) + Score(
         residuals=-problem.tail_gain(fitted) if tuning.heavy_tails else 0.0,
+        structure=TWIN_NATS * len(refitter.features.mixed_twins(fitted.expr)),
         extrapolation=problem.absurdity_nats(fitted, refitter.objective.other_groups) if is_checked else 0.0,
         choices=luck_nats(len(fitted.code)) if is_searched and tuning.luck else 0.0,
     )
+    if not tuning.novelty or problem.is_exact(fitted):
+        return score
+    if refitter.curve_input is None:
+        return score + novelty(score.structure, None)
+    rate = curve_rate(problem.rows.columns[0], problem.misses(fitted), problem.rows.starts, problem.count)
+    return score + novelty(score.structure, rate)
 
 
 def _pareto(
@@ -90,34 +100,30 @@ def _lawful(refitter: Refitter, problem: Problem, fits: Sequence[Fitted]) -> lis
     return lawful
 
 
-def _program(refitter: Refitter, fitted: Fitted) -> Program:
+def _by_importance(problem: Problem, fitted: Fitted) -> Expr:
+    """A long sum that only approximates starts with the term that varies most."""
+    if not is_long_sum(fitted.expr) or problem.is_exact(fitted):
+        return fitted.expr
+    return summed(sorted(terms_of(fitted.expr), key=lambda term: -problem.spread(term)))
+
+
+def _program(refitter: Refitter, problem: Problem, fitted: Fitted) -> Program:
     """In the user's names, and with pi and thirds written as such where the user's rules allow."""
-    plain = with_numbers(refitter.features.in_user_names(fitted.expr), {})
+    plain = with_offsets_joined(
+        with_numbers(refitter.features.in_user_names(_by_importance(problem, fitted)), {})
+    )
     written = spelled(plain)
     is_allowed = size(written) <= refitter.max_size and DIV in refitter.operators
     return Program((written if is_allowed else plain,))
 
 
-def _written(refitter: Refitter, problem: Problem, fitted: Fitted) -> Expr:
-    return _program(refitter, _rounded(problem, fitted)).outputs[0]
+def _contender(refitter: Refitter, problem: Problem, fitted: Fitted, score: Score) -> Contender:
+    written = cache(lambda: _program(refitter, problem, _rounded(problem, fitted)).outputs[0])
+    residuals = (problem.target - problem.predictions(fitted.code))[problem.weights > 0]
+    return Contender(score, signature(len(fitted.slots), residuals), written, lambda _: written())
 
 
-def _contenders(
-    refitter: Refitter, problem: Problem, scores: dict[Fitted, Score], noise: Score
-) -> list[Contender]:
-    return [
-        Contender(
-            score + noise,
-            signature(
-                len(fitted.slots), (problem.target - problem.predictions(fitted.code))[problem.weights > 0]
-            ),
-            partial(_written, refitter, problem, fitted),
-        )
-        for fitted, score in scores.items()
-    ]
-
-
-def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
+def build_front(refitter: Refitter, candidates: Sequence[Fitted], guesses: Sequence[Expr]) -> Finished:
     problem = refitter.objective.tidy_problem
     fits, chosen, scores = _pareto(refitter, problem, candidates)
     price = (
@@ -143,7 +149,7 @@ def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
         fits, chosen, scores = _pareto(refitter, problem, _lawful(refitter, problem, candidates), price)
     rounded = fits if refitter.checker else [_rounded(problem, fitted) for fitted in fits]
     front = Front(
-        tuple(_program(refitter, fitted) for fitted in rounded),
+        tuple(_program(refitter, problem, fitted) for fitted in rounded),
         chosen,
         estimates=() if problem.classifies else estimates_of(objective, problem, fits, rounded, chosen),
         outliers=tuple(objective.outliers.tolist()),
@@ -151,6 +157,17 @@ def build_front(refitter: Refitter, candidates: Sequence[Fitted]) -> Finished:
     ).in_order()
     knee = problem.loss.knee / problem.magnitude if isinstance(problem.loss, Proportional) else math.inf
     noise = Score(choices=shape_nats(knee, problem.count))
-    contenders = partial(_contenders, refitter, problem, scores, noise)
+
+    def contenders() -> list[Contender]:
+        guessed = [fit for guess in guesses if (fit := problem.fit(refitter.tidy(guess)))]
+        priced = _pareto(refitter, problem, guessed, price)[2] if guessed else {}
+        # Refitted on all rows, a guess may edge ahead of its own copy on the front.
+        named = [(each, max(score, scores[fits[chosen]]), GUESS) for each, score in priced.items()]
+        entries = [*((each, score, None) for each, score in scores.items()), *named]
+        return [
+            _contender(refitter, problem, each, score + noise)._replace(name=name)
+            for each, score, name in entries
+        ]
+
     score = scores[fits[chosen]] + noise + refitter.price_of_parts(fits[chosen])
     return Finished(front, score, replace(objective.constant.score, residuals=0.0).nats, contenders)

@@ -1,5 +1,6 @@
 """From a lifted sum to a fitted formula: simplified, with plain constants, and within the user's rules."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,14 +8,17 @@ import numpy as np
 
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.rules import Rules
+from symtask.algorithms.cooperative.selection.novelty import curve_input
+from symtask.algorithms.cooperative.variation.grammar import SMALL_TERM_NODES
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
 from symtask.expressions.postfix import encode
 from symtask.expressions.simplify import expanded, simplify
 from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
 from symtask.fitting.constants.rounding import nats_if_snapped, nearly_plain, plain_score, snap, within_reach
 from symtask.fitting.constraints import ConstraintChecker
+from symtask.fitting.prior import structure_nats
 from symtask.fitting.problem import Fitted, Problem, free_slots
-from symtask.fitting.score import CONSTANT_NATS, Score, structure_nats
+from symtask.fitting.score import CONSTANT_NATS, Score
 
 # Refitting a borrowed part's constants must be announced.
 REFIT_NATS = 2.0
@@ -23,11 +27,16 @@ REFIT_NATS = 2.0
 class Refitter:
     def __init__(self, objective: Objective, rules: Rules, checker: ConstraintChecker | None) -> None:
         self.objective, self.features = objective, objective.features
-        self.tuning = rules.tuning
+        self.tuning, self.curve_input = rules.tuning, curve_input([objective.dataset], rules)
         self.operators, self.max_size, self.checker = rules.printable, rules.max_size, checker
 
-    def tidy(self, expr: Expr) -> Expr:
+    def shortest(self, expr: Expr) -> Expr:
         return simplify(expr, self.features.positive, self.operators)
+
+    def tidy(self, expr: Expr) -> Expr:
+        """A long sum that only approximates is easier to read as small terms than in fewer nodes."""
+        largest = SMALL_TERM_NODES + 2 if self.tuning.small_terms else math.inf
+        return simplify(expr, self.features.positive, self.operators, largest)
 
     def printed_size(self, fitted: Fitted) -> int:
         return (
@@ -51,17 +60,17 @@ class Refitter:
 
     def exact_form(self, expr: Expr) -> Fitted | None:
         problem = self.objective.tidy_problem
-        fitted = problem.fit(self.tidy(expr))
+        fitted = problem.fit(self.shortest(expr))
         if not fitted:
             return None
         # Only now are equal coefficients equal enough to be collected. And a long formula may be creeping
         # towards a short one, in a valley that no local test of its constants sees the end of.
         for guess in (fitted.expr, nearly_plain(fitted, 1e-4), nearly_plain(fitted, 2e-2)):
-            simpler = problem.fit(self.tidy(guess))
+            simpler = problem.fit(self.shortest(guess))
             fitted = simpler if simpler and plain_score(simpler) < plain_score(fitted) else fitted
         if fitted.error > 1e-12 * problem.count:
             return None
-        fitted = snap(problem, fitted, self.tidy, rounds=12)
+        fitted = snap(problem, fitted, self.shortest, rounds=12)
         for rewrite in (self.written_out, self.respelled):
             other = rewrite(fitted)
             if other and problem.is_exact(other) and self.printed_size(other) < self.printed_size(fitted):
@@ -88,12 +97,14 @@ class Refitter:
 
     def respelled(self, fitted: Fitted) -> Fitted | None:
         """The formula multiplied out and simplified anew, with an input and its twin as one."""
-        features, used = self.features, symbols(fitted.expr)
-        pairs = zip(features.names, features.inputs, strict=True)
+        features = self.features
+        sources = features.mixed_twins(fitted.expr)
         twins = {
-            name: features.in_user_names(Symbol(name)) for name, source in pairs if name != source in used
+            name: features.in_user_names(Symbol(name))
+            for name, source in zip(features.names, features.inputs, strict=True)
+            if source in sources
         }
-        expr = self.tidy(expanded(substitute(fitted.expr, twins)))
+        expr = self.shortest(expanded(substitute(fitted.expr, twins)))
         other = self.quick_fit(expr) if expr != fitted.expr and size(expr) <= fitted.size + 4 else None
         return snap(self.objective.tidy_problem, other, self.tidy, rounds=4) if other else None
 
@@ -106,6 +117,11 @@ class Refitter:
             constants=CONSTANT_NATS * max(len(free_slots(code)) - len(fitted.slots), 0),
             structure=structure_nats(code, len(fitted.names)) - fitted.score.structure,
         )
+
+    def absurdity_nats(self, formula: Expr) -> float:
+        problem = self.objective.tidy_problem
+        fitted = problem.fit(formula, tries=0) if self.tuning.absurdity_checks else None
+        return problem.absurdity_nats(fitted) if fitted else 0.0
 
     def is_plainer(self, fitted: Fitted, other: Fitted) -> bool:
         """Of two exact formulas, in which a familiar number costs next to nothing."""
@@ -132,6 +148,9 @@ class Refitter:
         fits = sorted(
             [*fits, *filter(None, map(self.with_own_constants, fits[:3]))], key=lambda fitted: fitted.nats
         )
+        for fitted in fits[:3]:
+            if twins := self.features.mixed_twins(fitted.expr):
+                fits += filter(None, [self.quick_fit(substitute(fitted.expr, twins))])
         # Snapping matters for the choice, so those that it may bring to the top get it.
         rivals = [fitted for fitted in fits if len(fitted.code) > 1 and within_reach(fitted, fits[0].nats)]
         rivals.sort(key=nats_if_snapped)

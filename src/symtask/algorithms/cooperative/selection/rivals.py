@@ -1,23 +1,31 @@
-"""Which of the forms that lost are worth showing beside the winner."""
+"""The forms that lost: which are worth showing beside the winner, and how they widen its intervals."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from symtask.algorithms.protocol import Rival
+from symtask.algorithms.protocol import GUESS, Rival
 from symtask.arrays import Floats
 from symtask.expressions.text import to_text
-from symtask.expressions.tree import Expr
+from symtask.expressions.tree import Expr, symbols
+from symtask.fitting.estimate import Estimate
 from symtask.fitting.problem import root_mean_square
 from symtask.fitting.score import Score
 
 # Within this many nats, the odds against a form are under 150 to 1.
 CLOSE_NATS, MOST_RIVALS = 5.0, 4
+# Forms agree among the rows and part beyond them, where the rows' odds say less.
+TEMPERATURE = 2.0
 
 
 class Contender(NamedTuple):
+    """Rounding and naming take time, and few contenders are shown, so those are put off."""
+
     score: Score
     signature: str
-    written: Callable[[], Expr]  # rounding and naming take time, and few are shown
+    form: Callable[[], Expr]
+    formula: Callable[[int], Expr]  # of the task at that place, with its numbers
     name: str | None = None
 
 
@@ -26,15 +34,38 @@ def signature(constants: int, residuals: Floats) -> str:
     return f"{constants} {root_mean_square(residuals):.3e}"
 
 
-def rivals_among(task: str, contenders: Iterable[Contender]) -> list[Rival]:
-    """Those close behind the best, and the best standard form however far behind it is."""
-    distinct: dict[str, Contender] = {}
-    for each in sorted(contenders, key=lambda each: each.score):
-        distinct.setdefault(each.signature, each)
-    winner, *others = distinct.values()
-    shown = [each for each in others if each.score.nats < winner.score.nats + CLOSE_NATS][:MOST_RIVALS]
-    if not any(each.name for each in (winner, *shown)):
-        shown += [each for each in others if each.name][:1]
-    return [
-        Rival(task, to_text(each.written()), each.name, each.score.nats - winner.score.nats) for each in shown
-    ]
+class Ranking:
+    """The best contender, and those that stand beside it."""
+
+    def __init__(self, contenders: Iterable[Contender]) -> None:
+        ranked, distinct = sorted(contenders, key=lambda each: each.score), dict[str, Contender]()
+        for each in ranked:
+            distinct.setdefault(each.signature, each)
+        self.winner, *others = distinct.values()
+        self.close = [each for each in others if self.behind(each) < CLOSE_NATS][:MOST_RIVALS]
+        # The best standard form, and the best that the search wrote, however far behind.
+        leaders = {bool(each.name): each for each in [self.winner, *others][::-1] if each.name != GUESS}
+        guesses = [each for each in ranked if each.name == GUESS]
+        guessed = {each.signature for each in guesses}
+        shown = [each for each in others if each in (*self.close, *leaders.values())]
+        self.shown = sorted(
+            [*guesses, *(each for each in shown if each.signature not in guessed)], key=self.behind
+        )
+
+    def behind(self, contender: Contender) -> float:
+        return contender.score.nats - self.winner.score.nats
+
+    def rivals(self, task: str) -> Sequence[Rival]:
+        return [Rival(task, to_text(each.form()), each.name, self.behind(each)) for each in self.shown]
+
+    def widened(self, estimate: Estimate, place: int) -> Estimate:
+        """Rivals that read other inputs are left out, since a table to predict need not have those."""
+        odds = [math.exp(-self.behind(each) / TEMPERATURE) for each in self.close]
+        rivals = (
+            (share / (1 + sum(odds)), each.formula(place))
+            for share, each in zip(odds, self.close, strict=True)
+        )
+        inputs = set(estimate.program.inputs)
+        return replace(
+            estimate, rivals=tuple(rival for rival in rivals if inputs.issuperset(symbols(rival[1])))
+        )

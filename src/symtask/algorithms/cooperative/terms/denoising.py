@@ -39,7 +39,8 @@ def _corrections(objective: Objective, pilot: Fitted, f: Floats, rivals: Sequenc
 @np.errstate(all="ignore")
 def denoised(objective: Objective, pilot: Fitted, rivals: Sequence[Expr]) -> Working:
     problem, working = objective.tidy_problem, objective.working(pilot)
-    f, roots = problem.predictions(pilot.code), np.sqrt(objective.row_weights(pilot))
+    f = problem.predictions(pilot.code)
+    roots = np.sqrt(problem.precisions(f))
     corrections = _corrections(objective, pilot, f, rivals)
     corrections /= np.array([root_mean_square(line * roots) for line in corrections])[:, None]
     design, residual = corrections * roots, (problem.target - f) * roots / problem.scale

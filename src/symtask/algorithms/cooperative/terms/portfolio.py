@@ -44,18 +44,17 @@ class Portfolio:
         """Search these features and this target from now on."""
         self.features, self.working, self.narrow_working = features, working, working
         rules, weights = self.rules, input_weights(features, working, self.rules.tuning.input_relevance)
-        # Among many inputs a wave follows any noisy rows, so one must come from a periodogram or narrow view.
-        needs_evidence = rules.tuning.waves_need_evidence and features.plain > rules.tuning.few_inputs
-        plain = tuple(op for op in rules.operators if not (needs_evidence and op in WAVES))
-        self.grammars = {
-            wide: new_grammar(
-                replace(rules, operators=plain) if wide else rules,
-                weights,
-                features.rows,
-                features.indicators,
+        grammar = new_grammar(rules, weights, features.rows, features.indicators)
+        self.grammars = {False: grammar, True: grammar}  # by whether the view is wide
+        if features.plain > rules.tuning.few_inputs:
+            # A wave then follows any noisy rows, so one must come from a periodogram or a narrow view.
+            plain = tuple(
+                op for op in rules.operators if not (rules.tuning.waves_need_evidence and op in WAVES)
             )
-            for wide in (False, True)
-        }
+            self.grammars[True] = new_grammar(
+                replace(rules, operators=plain), weights, features.rows, features.indicators
+            )
+            self.grammars[True]["keeps_small"] = rules.tuning.small_terms
         self._reopen(self.annealers)
 
     def aim_narrow(self, working: Working) -> None:

@@ -234,4 +234,5 @@ class TaskSearch:
                 else likely_laws(self.annealers, self.objective.tidy_problem, most_drafts // 3)
             ),
         ]
-        return build_front(self.refitter, self.refitter.candidates(list(dict.fromkeys(drafts)), self.exact))
+        candidates = self.refitter.candidates(list(dict.fromkeys(drafts)), self.exact)
+        return build_front(self.refitter, candidates, self.guesses)

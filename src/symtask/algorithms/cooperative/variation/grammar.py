@@ -10,6 +10,7 @@ from symtask.algorithms.cooperative.variation.postfix_buffer import (
     CAPACITY,
     FRAGMENT,
     NO_DONOR,
+    printed_size,
     to_fragments,
 )
 from symtask.algorithms.protocol import MACRO_ARGUMENTS, MOST_MACROS
@@ -36,6 +37,8 @@ from symtask.expressions.postfix import arity, encode
 from symtask.jit import inner
 
 CHOICES, FIRST_MACRO, MOST_INDICATORS = 256, 32, 1024
+INDICATOR = 32  # its bit among those of the operators
+SMALL_TERM_INPUTS, SMALL_TERM_NODES = 3, 13
 # What a subtree can be wrapped in: any unary operator, or a binary one that takes a new constant.
 WRAP_WEIGHTS = {
     ADD: 3.0,
@@ -70,8 +73,9 @@ GRAMMAR = np.dtype(
         ("banned", np.int64, FIRST_MACRO),  # for each operator, a bit for each that may not be inside it
         ("saturates", np.int64),
         ("indicators", np.uint8, MOST_INDICATORS),  # for each feature, whether it is only ever 0 or 1
-        ("has_indicators", np.int64),
         ("has_bans", np.int64),
+        ("follows_prior", np.int64),
+        ("keeps_small", np.int64),
         ("inside", np.int64, CAPACITY),
     ],
     align=True,
@@ -102,8 +106,8 @@ def new_grammar(rules: Rules, input_weights: Floats, rows: int, indicators: Flag
     for outer, inside in rules.constraints.nestings if rules.constraints else ():
         grammar["banned"][0, outer] |= 1 << inside
     grammar["indicators"][0, : len(indicators)] = indicators[:MOST_INDICATORS]
-    grammar["has_indicators"] = indicators.any()
-    grammar["has_bans"] = grammar["banned"].any()
+    grammar["has_bans"] = grammar["banned"].any() or indicators.any()
+    grammar["follows_prior"] = rules.tuning.mutations_follow_prior
     grammar["wraps"] = _table(
         wraps, [WRAP_WEIGHTS.get(op, 0.5 if op < FIRST_MACRO else 4.0) for op in wraps], CHOICES
     )
@@ -117,33 +121,31 @@ def new_grammar(rules: Rules, input_weights: Floats, rows: int, indicators: Flag
 
 
 @inner
-def nests_badly(grammar: Record, code: Records) -> bool:
+def is_admissible(grammar: Record, code: Records) -> bool:
+    """Whether it nests nothing that is banned, and bends no indicator: cos(male) only hides a constant."""
     depth, inside = 0, grammar.inside
     for node in code:
-        below = 0
+        below, own = 0, node.op
         for _ in range(arity(node.op)):
             depth -= 1
             below |= inside[depth]
-        if below & grammar.banned[node.op]:
-            return True
-        inside[depth] = below | 1 << node.op
+        reads_only_indicators = below & (1 << VARIABLE | 1 << INDICATOR) == 1 << INDICATOR
+        if below & grammar.banned[node.op] or (reads_only_indicators and node.op >= POW):
+            return False
+        if node.op == VARIABLE and node.index < MOST_INDICATORS and grammar.indicators[node.index]:
+            own = INDICATOR
+        inside[depth] = below | 1 << own
         depth += 1
-    return False
+    return True
 
 
 @inner
-def bends_an_indicator(grammar: Record, code: Records) -> bool:
-    """A function of indicators alone, as cos(male), only switches a constant, and hides what it is."""
-    depth, reads = 0, grammar.inside  # a bit for an indicator, and a bit for any other input
-    for node in code:
-        below = 0
-        if node.op == VARIABLE:
-            below = 1 if node.index < MOST_INDICATORS and grammar.indicators[node.index] else 2
-        for _ in range(arity(node.op)):
-            depth -= 1
-            below |= reads[depth]
-        if below == 1 and node.op >= POW:
-            return True
-        reads[depth] = below
-        depth += 1
-    return False
+def is_small(code: Records) -> bool:
+    """Whether it can be read at a glance, and plotted, as one term of a sum."""
+    inputs = 0
+    for i in range(len(code)):
+        is_new = code[i].op == VARIABLE
+        for j in range(i if is_new else 0):
+            is_new &= code[j].op != VARIABLE or code[j].index != code[i].index
+        inputs += is_new
+    return inputs <= SMALL_TERM_INPUTS and printed_size(code) <= SMALL_TERM_NODES

@@ -1,6 +1,8 @@
 """Random changes to an expression."""
 
-from symtask.algorithms.cooperative.variation.grammar import CHOICES, Breeder, bends_an_indicator, nests_badly
+import math
+
+from symtask.algorithms.cooperative.variation.grammar import CHOICES, Breeder, is_admissible, is_small
 from symtask.algorithms.cooperative.variation.postfix_buffer import (
     FRESH,
     NO_DONOR,
@@ -22,6 +24,7 @@ from symtask.expressions.operators import (
     VARIABLE,
 )
 from symtask.expressions.postfix import FIXED, subtree_start
+from symtask.fitting.prior import nesting_nats
 from symtask.jit import inner
 
 
@@ -107,8 +110,9 @@ def mutate(breeder: Breeder, child: Record, parent: Records) -> None:
 
 @inner
 def vary(breeder: Breeder, child: Record, parent: Records, longest: int) -> bool:
-    """One mutation or two. False if the child is longer than `longest`, or nests what it may not."""
-    first = breeder.grammar[0].first
+    """One mutation or two. False if the child is longer than `longest`, or is turned down unseen."""
+    grammar, original = breeder.grammar[0], parent
+    first = grammar.first
     first.donor = child.donor = NO_DONOR
     if uniform(breeder.stream) < 0.3:
         mutate(breeder, first, parent)
@@ -116,7 +120,11 @@ def vary(breeder: Breeder, child: Record, parent: Records, longest: int) -> bool
             return False
         parent, child.donor = first.nodes[: first.length], first.donor
     mutate(breeder, child, parent)
-    grammar = breeder.grammar[0]
-    if child.length > longest or (grammar.has_indicators and bends_an_indicator(grammar, written(child))):
+    code = written(child)
+    if child.length > longest or (grammar.keeps_small and not is_small(code)):
         return False
-    return not (grammar.has_bans and nests_badly(grammar, written(child)))
+    # So each nesting is drawn as much less often as people write it.
+    nested = nesting_nats(code) if grammar.follows_prior else 0.0
+    if nested and uniform(breeder.stream) > math.exp(nesting_nats(original) - nested):
+        return False
+    return not grammar.has_bans or is_admissible(grammar, code)

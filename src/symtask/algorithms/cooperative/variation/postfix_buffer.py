@@ -3,8 +3,8 @@
 import numpy as np
 
 from symtask.arrays import Record, Records
-from symtask.expressions.operators import CONSTANT, EXP, LOG, MUL, SQUARE, STEP
-from symtask.expressions.postfix import FIXED, NODE
+from symtask.expressions.operators import CONSTANT, SQUARE, STEP
+from symtask.expressions.postfix import FIXED, NODE, is_power
 from symtask.jit import inner, view
 
 # A mutation at most joins two longest pieces and a few nodes, so writing needs no checks.
@@ -63,15 +63,5 @@ def printed_size(code: Records) -> int:
     """As `tree.size` will count it, where exp(log(x)*c) is written x**c."""
     size = len(code)
     for i in range(len(code)):
-        op = code[i].op
-        if op in (SQUARE, STEP):
-            size += 1
-        elif (
-            op == EXP
-            and i > 3
-            and code[i - 1].op == MUL
-            and code[i - 2].op == CONSTANT
-            and code[i - 3].op == LOG
-        ):
-            size -= 2
+        size += (code[i].op in (SQUARE, STEP)) - 2 * is_power(code, i)
     return size

@@ -25,7 +25,6 @@ from symtask.expressions.operators import (
     ACOS,
     ADD,
     ASIN,
-    COS,
     DIV,
     EXP,
     LAST_BINARY,
@@ -34,12 +33,11 @@ from symtask.expressions.operators import (
     LOG10,
     MUL,
     POW,
-    SIN,
     SQRT,
     SQUARE,
     SUB,
-    TAN,
     VARIABLE,
+    WAVES,
 )
 from symtask.expressions.postfix import FIXED, subtree_start
 from symtask.jit import inner
@@ -135,7 +133,7 @@ def wrap(breeder: Breeder, child: Record, start: int) -> None:
     if op in (DIV, LOG, LOG10, SQRT, POW):
         if not bare or (seen.low < 0 and op != DIV):
             shift(breeder, child, start, 0.0)
-    elif op in (SIN, COS, TAN):
+    elif op in WAVES:
         if not bare or not 0.1 < seen.spread < 8:
             rate = around(stream, 0.4, 5.0 if uniform(stream) < 0.75 else grammar.fastest_wave) / seen.spread
             apply_constant(child, MUL, rate)

@@ -22,7 +22,7 @@ from symtask.expressions.operators import (
 )
 from symtask.expressions.postfix import FIXED, subtree_start
 from symtask.fitting.extrapolation import RISK_NATS, RISK_NATS_PER_NODE, WILD_NATS
-from symtask.fitting.score import structure_nats
+from symtask.fitting.prior import structure_nats
 from symtask.fitting.solver import (
     Fit,
     natural,

@@ -9,7 +9,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from symtask.algorithms.cooperative.laws.forms.anatomy import PERIODIC, Anatomy, Path, Step
+from symtask.algorithms.cooperative.laws.forms.anatomy import Anatomy, Path, Step
 from symtask.expressions.operators import (
     ABS,
     ADD,
@@ -25,6 +25,7 @@ from symtask.expressions.operators import (
     SQRT,
     SQUARE,
     SUB,
+    WAVES,
 )
 from symtask.expressions.tree import Expr, Number, Symbol, call, substitute, symbols
 
@@ -100,7 +101,7 @@ def _rates(anatomy: Anatomy, term: Path, step: Step) -> Iterator[Aim]:
         value = _at_flank(anatomy, _solution(term, call(MUL, line, RATE)))
         change = call(SUB, _at_flank(anatomy, line), line)
         yield Aim(substitute(value, {RATE.name: call(DIV, ABOUT_ONE, change)}))
-        if step.node.op in PERIODIC:
+        if step.node.op in WAVES:
             yield Aim(value, line)
 
 

@@ -11,23 +11,19 @@ from symtask.arrays import Flags, Floats, Records
 from symtask.expressions.lanes import lay_out
 from symtask.expressions.operators import (
     ADD,
-    COS,
     DIV,
     EXP,
     LAST_LEAF,
     MUL,
     NEG,
     POW,
-    SIN,
     SUB,
-    TAN,
     VARIABLE,
+    WAVES,
 )
 from symtask.expressions.postfix import FIXED, decode, encode
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, chain_operands, postorder, symbols
 from symtask.fitting.problem import values_of
-
-PERIODIC = (SIN, COS, TAN)
 
 
 class Step(NamedTuple):
@@ -138,7 +134,7 @@ class Anatomy:
     @cached_property
     def waves(self) -> list[Expr]:
         """The arguments of the periodic functions, where they hold both inputs and constants."""
-        nodes = [node for node in postorder(self.expr) if isinstance(node, Call) and node.op in PERIODIC]
+        nodes = [node for node in postorder(self.expr) if isinstance(node, Call) and node.op in WAVES]
         return [node.args[0] for node in nodes if self.varies(node) and self.constants_in(node)]
 
     @cached_property
@@ -155,7 +151,7 @@ class Anatomy:
         slope: Expr = Number(1.0)
         for step in self.paths[j][0]:
             op = step.node.op
-            if op in PERIODIC:
+            if op in WAVES:
                 # A time such as t0 in sin(w*(t - t0)) belongs near the rows, where it depends least on w.
                 angle = step.sibling if symbols(slope) else call(MUL, slope, Symbol(self.constants[j]))
                 return Phase(slope, angle)

@@ -12,17 +12,17 @@ from symtask.algorithms.cooperative.laws.candidate import (
     Candidate,
     fit_draft,
     pool_of,
-    snapped,
     with_best_noise,
 )
 from symtask.algorithms.cooperative.laws.search import LEAST_CLUSTER, LawSearch, Standing
 from symtask.algorithms.cooperative.laws.selection.publish import contender, publish
 from symtask.algorithms.cooperative.laws.selection.trends import choose_designs, left_out_error
-from symtask.algorithms.cooperative.selection.rivals import rivals_among
-from symtask.algorithms.protocol import Rival
+from symtask.algorithms.cooperative.laws.snapping import snapped
+from symtask.algorithms.cooperative.selection.rivals import Ranking
+from symtask.algorithms.protocol import GUESS, Rival
 from symtask.arrays import Floats
 from symtask.errors import InputError
-from symtask.expressions.tree import Expr, Number, size
+from symtask.expressions.tree import size
 from symtask.fitting.estimate import SharedLaw
 from symtask.fitting.score import Score
 
@@ -31,7 +31,6 @@ DRAFTS, HURRIED_DRAFTS, MANY_CONSTANTS = 8, 3, 3
 LEAVING_NATS = 3.0
 # A task's own formula is finished and compared only if its rough nats come within this of the law's.
 ROUGHNESS, ROUGHNESS_PER_ROW = 8.0, 0.1
-SAME_CURVES = 0.05  # of the residuals' size
 
 
 class Arrangement(NamedTuple):
@@ -56,7 +55,7 @@ class Chooser:
         """`own_score` is that of a task's own best formula; it is slow."""
         self.search, self.family, self.own_score = search, search.family, own_score
         self.standard = list(filter(self.looks_lawful, standard))
-        self.rivals: list[Rival] = []  # once chosen, if one searched law has all the tasks
+        self.rivals: Sequence[Rival] = []  # once chosen, if one searched law has all the tasks
         self.drafts = HURRIED_DRAFTS if hurried else DRAFTS
         self.may_leave = bool(search.tasks) and search.settings.share == "auto"
         self.everyone = range(len(self.family.datasets))
@@ -72,19 +71,15 @@ class Chooser:
                 candidate = with_best_noise(candidate)
                 pool = candidate.fitted.pool
             found += [candidate] * (candidate.nats < math.inf)
-        found.sort(key=lambda candidate: candidate.nats)
-        found[:2] = [snapped(candidate, self.search.operators) for candidate in found[:2]]
+        found.sort(key=lambda candidate: candidate.final_score)
+        found[:3] = [snapped(candidate, self.search.operators) for candidate in found[:3]]
         return [each for each in sorted(found, key=lambda each: each.final_score) if self.looks_lawful(each)]
 
-    def meets_constraints(self, formulas: Iterable[Expr]) -> bool:
-        checker = self.search.checker
-        return checker is None or all(map(checker.accepts, formulas))
-
     def looks_lawful(self, law: Candidate) -> bool:
-        forms = (law.form(list(map(Number, values))) for values in law.fitted.values[::-1].tolist())
-        printed = law.family.features.in_user_names
-        is_short = law.family.form is not None or size(printed(law.form())) <= self.search.rules.max_size
-        return is_short and self.meets_constraints(map(printed, forms))
+        checker, form = self.search.checker, law.family.features.in_user_names(law.form())
+        is_short = law.family.form is not None or size(form) <= self.search.rules.max_size
+        formulas = map(law.formula, range(len(law.members), -1, -1))
+        return is_short and (checker is None or all(map(checker.accepts, formulas)))
 
     def apart(self, tasks: Iterable[int]) -> Score:
         return sum((self.own_score(task) + Score(choices=LEAVING_NATS) for task in tasks), Score())
@@ -162,7 +157,7 @@ class Chooser:
         )
         best = min(
             (fit_draft(self.family, draft, members, pool, 4) for draft in [law.draft, *rivals]),
-            key=lambda each: each.nats,
+            key=lambda each: each.final_score,
         )
         if best.nats == math.inf:
             return best
@@ -199,14 +194,16 @@ class Chooser:
         )
         return [[snapped(law, self.search.operators)] for law in laws if law.nats < math.inf]
 
-    def by_its_name(self, law: Candidate) -> Candidate:
-        """The standard form that the law only respells, if there is one: it draws the same curves."""
-        for named in self.standard:
-            if not law.name and (named.members, named.fitted.count) == (law.members, law.fitted.count):
-                f, target = law.fitted.predictions(), law.fitted.pool.joined.target
-                if np.std(named.fitted.predictions() - f) < SAME_CURVES * np.std(target - f):
-                    return named
-        return law
+    def ranking(self, chosen: Candidate, others: Sequence[Candidate]) -> Ranking:
+        """Of a law that all the tasks follow. One that scored better has lost for another reason."""
+        rules, pool = self.search.rules, others[0].fitted.pool
+        guesses = (fit_draft(self.family, draft, self.everyone, pool, 2) for draft in self.search.guesses)
+        entries = [
+            contender(law, rules) for law in (chosen, *others) if not law.final_score < chosen.final_score
+        ]
+        for each in (contender(law, rules) for law in guesses if law.nats < math.inf):
+            entries.append(each._replace(score=max(each.score, chosen.final_score), name=GUESS))
+        return Ranking(entries)
 
     def for_new_groups(
         self, candidates: Sequence[Candidate], chosen: Sequence[Candidate]
@@ -271,17 +268,11 @@ class Chooser:
             options = self.partitions(search.root, candidates[0]) + self.laws_of_most(candidates[0])
             options += [[law] for law in self.standard[:1]]
             chosen = min(map(self.arrange, options), key=lambda each: each.score).laws
-        chosen = [self.by_its_name(law) for law in chosen]
         # Publishing carries a fit on, so the comparison comes first.
         population = self.for_new_groups(candidates, chosen)
-        if not self.family.form and [law.members for law in chosen] == [tuple(self.everyone)]:
-            behind = [
-                *chosen,
-                *(law for law in (*candidates, *self.standard) if chosen[0].final_score < law.final_score),
-            ]
-            self.rivals = rivals_among(
-                self.family.datasets[0].family, (contender(law, search.rules) for law in behind)
-            )
+        is_one = not self.family.form and [law.members for law in chosen] == [tuple(self.everyone)]
+        ranking = self.ranking(chosen[0], [*candidates, *self.standard]) if is_one else None
+        self.rivals = ranking.rivals(self.family.datasets[0].family) if ranking else []
         chosen.sort(key=lambda law: -len(law.members))
-        laws = [publish(law, law.members, search.rules) for law in chosen]
+        laws = [publish(law, law.members, search.rules, ranking) for law in chosen]
         return laws + ([publish(population, (), search.rules)] if population else [])

@@ -10,7 +10,7 @@ from symtask.algorithms.cooperative.laws.noise_shape import finished_under_loss
 from symtask.algorithms.cooperative.laws.selection.differences import with_real_differences
 from symtask.algorithms.cooperative.laws.selection.trends import choose_designs, follow_trends
 from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.cooperative.selection.rivals import Contender, signature
+from symtask.algorithms.cooperative.selection.rivals import Contender, Ranking, signature
 from symtask.arrays import Floats
 from symtask.expressions.operators import NEG
 from symtask.expressions.simplify import simplify
@@ -47,7 +47,9 @@ def _readable(candidate: Candidate, operators: Sequence[int]) -> tuple[Expr, dic
 
 def contender(law: Candidate, rules: Rules) -> Contender:
     mark = signature(law.fitted.count, law.fitted.pool.joined.target - law.fitted.predictions())
-    return Contender(law.final_score, mark, lambda: _readable(law, sorted(rules.printable))[0], law.name)
+    return Contender(
+        law.final_score, mark, lambda: _readable(law, sorted(rules.printable))[0], law.formula, law.name
+    )
 
 
 def _typical_precision(precisions: Floats) -> float:
@@ -84,7 +86,9 @@ def _rounded(fitted: PooledFit, shared: Floats, covariances: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def publish(candidate: Candidate, chosen_by: Sequence[int], rules: Rules) -> SharedLaw:
+def publish(
+    candidate: Candidate, chosen_by: Sequence[int], rules: Rules, ranking: Ranking | None = None
+) -> SharedLaw:
     """The candidate's fit is carried on in place. `chosen_by` are the tasks whose formula the law is."""
     family, tasks, operators = candidate.family, len(candidate.members), sorted(rules.printable)
     fitted, loss = finished_under_loss(candidate.fitted, family)
@@ -134,6 +138,7 @@ def publish(candidate: Candidate, chosen_by: Sequence[int], rules: Rules) -> Sha
         replace(correction.applied(each), undetermined=undetermined(each, errors[order], dataset))
         for each, errors, dataset in zip(estimates, own_errors, datasets, strict=True)
     ]
+    estimates = list(map(ranking.widened, estimates, range(tasks), strict=True)) if ranking else estimates
     drifts = (fit.values[:-1] - fit.offsets - fit.values[-1]) * own
     used = max((design.matrix.shape[1] for design in designs.values()), default=1)
     between = (drifts.T @ drifts + given.sum(axis=0)) / max(tasks - used, 1)

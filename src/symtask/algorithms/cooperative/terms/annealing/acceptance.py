@@ -68,7 +68,8 @@ def consider(
     if not error < math.inf or model.size >= len(archive):
         return
     # Leaving rows out never lowers the error, so most models can skip it.
-    model.nats, half_rows = terms_nats(model, len(sample.box)), basis.observations / 2
+    model.nats, half_rows = terms_nats(model, sample.box), basis.observations / 2
+    basis.spent += 25 * model.length
     if (
         half_rows * math.log(error) + model.nats > archive[model.size].cost
         and math.log(error) + fare(walker, model) > workspace.winning_cost

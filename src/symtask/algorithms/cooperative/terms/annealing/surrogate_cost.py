@@ -5,7 +5,8 @@ from symtask.arrays import Floats, Record, Records
 from symtask.expressions.intervals import enclose
 from symtask.expressions.operators import CONSTANT, COS, LAST_LEAF, SIN, SQRT
 from symtask.expressions.postfix import FIXED
-from symtask.fitting.score import CONSTANT_NATS, structure_nats
+from symtask.fitting.prior import coincidence_nats, structure_nats
+from symtask.fitting.score import CONSTANT_NATS
 from symtask.jit import inner
 
 SAFE, RISKY, BANNED = range(3)
@@ -26,10 +27,11 @@ def work_of(code: Records, rows: int, passes: int) -> int:
 
 
 @inner
-def terms_nats(model: Record, inputs: int) -> float:
+def terms_nats(model: Record, box: Floats) -> float:
     nats = 0.0
     for j in range(model.count):
-        nats += structure_nats(core(term(model, j)), inputs) + TERM_NATS
+        code = core(term(model, j))
+        nats += structure_nats(code, len(box)) + coincidence_nats(code, box) + TERM_NATS
     for i in range(model.length):
         nats += CONSTANT_NATS * (model.nodes[i].op == CONSTANT and model.nodes[i].index != FIXED)
     return nats

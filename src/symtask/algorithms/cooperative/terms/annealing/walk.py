@@ -155,7 +155,7 @@ def try_finalists(basis: Record, sample: Sample, population: Population, walker:
         append_term(trial, code, risk(basis, sample, code) == RISKY)
         trial.donor = workspace.finalists[role].donor
         error = project(basis, sample, trial, last)
-        trial.nats = terms_nats(trial, len(sample.box))
+        trial.nats = terms_nats(trial, sample.box)
         # An addition may make room for itself, by displacing another term.
         room = max(trial.size - base.size - 2, 0) if role == ADDITION else 0
         allowed = math.exp(goal - fare(walker, trial) + walker.price * room)
