@@ -1,7 +1,7 @@
 """SRBench 2025 at the default settings: test R2 on its black-box tables, and its first-principles laws.
 
-A first-principles table is passed by a formula that is no longer than the accepted law, give or take two
-nodes for its spelling, and whose squared error is within the noise of that law's (F test, 95%).
+A first-principles table is passed by a formula that is no longer than the accepted law, and whose squared
+error is within the noise of that law's (F test, 95%).
 """
 
 import numpy as np
@@ -12,7 +12,6 @@ from benchmarks.formulas.tables import shuffled, test_error
 from benchmarks.harness.runner import arguments, run_trials
 from symtask import Task, search
 
-SPELLING = 2
 # Several targets are logarithms of the law's quantity.
 LAWS = {
     "absorption": "-log(a + exp(-b*Xaxis0)); constant(a)",
@@ -48,7 +47,7 @@ def first_principles(path, seed):
     is_close = (
         ours <= theirs * (1 + constants / spare * fisher.isf(0.05, constants, spare)) + 1e-12 * task.y.var()
     )
-    return bool(is_close and found.size <= law.size + SPELLING), np.sqrt(ours / theirs), str(found)
+    return bool(is_close and found.size <= law.size), np.sqrt(ours / theirs), str(found)
 
 
 def main():

@@ -4,6 +4,8 @@ The last fifth of each group's curve is held out. The textbook's law is fitted t
 model-labelled. A second fit holds out inner rows instead. The UNSEEN studies were kept out of tuning.
 """
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -113,6 +115,11 @@ def trial(data, name, held_out, seed, effort):
     return float(np.mean(misses**2)), " | ".join(laws)
 
 
+def spelling(form):
+    """Whatever the order of its terms, and the letters of its constants."""
+    return tuple(sorted(re.sub(r"\b[a-w]\b", "c", form)))
+
+
 def main():
     sets = {"own": OWN, "tuning": STUDIES, "unseen": UNSEEN}
     parser = arguments(__doc__, "folder with grouped/ and assays/", seeds=3)
@@ -131,8 +138,8 @@ def main():
             "part": part,
             "forecast": np.median(errors[3:]) / errors[0],
             "inner": errors[2] / errors[1],
-            "same": len(set(forms[3:])) == 1 and bool(forms[3]),
-            "form": forms[3][:70],
+            "same": len(set(map(spelling, forms[3:]))) == 1 and bool(forms[3]),
+            "forms": "; ".join(dict.fromkeys(forms[3:]))[:110],
         }
     table = pd.DataFrame.from_dict(rows, "index")
     print("Squared errors over the textbook law's:", table.to_string(float_format="%.2f"), sep="\n")

@@ -108,3 +108,9 @@ def test_weights_that_explain_the_noise_do_not_make_it_look_relative(form):
     model = search(Task("y", {"x": x}, y, sample_weight=x**-2), form=form, effort=0.1)["y"]
     assert not model.formula.estimate.noise.relative
     assert model.formula.estimate.values == pytest.approx(np.mean(y / x), 1e-4)
+
+
+def test_the_relative_error_shown_is_right_under_uneven_weights():
+    y = np.exp(X.x) * (1 + 0.03 * NORMAL)
+    formula = fit(y, "a*exp(b*x)", {}, sample_weight=np.where(X.x < X.x.median(), 3.0, 1.0))["y"].formula
+    assert formula.scores["relative_rmse"] == pytest.approx(0.03, 0.15)

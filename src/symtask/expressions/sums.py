@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from functools import reduce
 
-from symtask.expressions.operators import ADD, DIV, MUL, NEG, SUB
+from symtask.expressions.operators import ADD, DIV, LOG, MUL, NEG, SUB
 from symtask.expressions.tree import Call, Expr, Number, call, chain_operands, size, symbols
 
 # A sum of at least so many terms and nodes is read a term at a time.
@@ -55,3 +55,16 @@ def with_offsets_joined(expr: Expr) -> Expr:
     others = [with_offsets_joined(part) for part in parts if not isinstance(part, Number)]
     offset = float(sum(Decimal(repr(float(number))) for number in numbers))
     return summed(others + [Number(offset)] * bool(offset or not others))
+
+
+def with_logarithms_added(expr: Expr) -> Expr:
+    """A term -log(a/b) is log(b/a)."""
+
+    def turned(term: Expr) -> Expr:
+        match term:
+            case Call(op=sign, args=(Call(op=log, args=(Call(op=ratio, args=(above, below)),)),)):
+                return call(LOG, call(DIV, below, above)) if (sign, log, ratio) == (NEG, LOG, DIV) else term
+        return term
+
+    terms = terms_of(expr)
+    return expr if list(map(turned, terms)) == terms else summed(list(map(turned, terms)))

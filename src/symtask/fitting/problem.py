@@ -227,17 +227,21 @@ class Problem:
         fit.precisions[0] = error / fit.errors[0] if fit.errors[0] else 1.0
         return error if np.isfinite(f).all() and not math.isnan(misfit) else math.inf
 
+    def breaking_nats(self, code: Records) -> float:
+        """For going far beyond all that the target does, or having no value, just past an input's extreme."""
+        inputs = np.unique(code["index"][code["op"] == VARIABLE]).tolist()
+        ends = values_of(code, self.neighbours.past_the_ends(inputs))
+        if not is_absurd(ends, self.target, math.inf if self.classifies else FAR_BESIDE):
+            return 0.0
+        deviance = self._misfit(self.loss, self.predictions(code)) if self.classifies else self.count
+        return math.log(BREAKING_FACTOR) * deviance / 2
+
     def absurdity_nats(self, fitted: Fitted, others: tuple[Floats, Floats] | None = None) -> float:
-        """For going far beyond all that the target does, or having no value, where new rows are likely.
+        """For that, and for the same wherever else new rows are likely.
 
         `others` are the columns and the targets of other groups.
         """
-        code, points = fitted.code, self.neighbours
-        ends = values_of(
-            code, points.past_the_ends(np.unique(code["index"][code["op"] == VARIABLE]).tolist())
-        )
-        breaks = is_absurd(ends, self.target, math.inf if self.classifies else FAR_BESIDE)
-        nats = breaks * math.log(BREAKING_FACTOR) * (fitted.error if self.classifies else self.count) / 2
+        code, points, nats = fitted.code, self.neighbours, self.breaking_nats(fitted.code)
         if self.classifies:
             return nats
         corners = np.nan_to_num(values_of(code, points.crossed), nan=self.target[0])

@@ -10,7 +10,8 @@ from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.expressions.tree import Call, Expr, postorder
 from symtask.fitting.constraints import ConstraintChecker, Constraints
 
-DEFAULT_MAX_SIZE = 100
+# By default only a sum, which is read a term at a time, may be this long.
+DEFAULT_MAX_SIZE, DEFAULT_LARGEST_TERM = 100, 60
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,7 @@ class Rules:
     printable: frozenset[int]  # those, and the ones in the user's own operators and guesses
     macros: tuple[Expr, ...]
     max_size: int
+    largest_term: int
     constraints: Constraints | None
     guesses: tuple[Expr, ...]
     tuning: Tuning
@@ -28,9 +30,9 @@ class Rules:
         operators = settings.operators or tuple(SELECTABLE[name] for name in DEFAULT_OPERATORS)
         given = (node for expr in (*settings.macros, *settings.guesses) for node in postorder(expr))
         printable = frozenset(operators) | {node.op for node in given if isinstance(node, Call)}
-        size = settings.max_size or DEFAULT_MAX_SIZE
+        sizes = settings.max_size or DEFAULT_MAX_SIZE, settings.max_size or DEFAULT_LARGEST_TERM
         return cls(
-            operators, printable, settings.macros, size, settings.constraints, settings.guesses, tuning
+            operators, printable, settings.macros, *sizes, settings.constraints, settings.guesses, tuning
         )
 
     def checker(self, datasets: Sequence[Dataset]) -> ConstraintChecker | None:

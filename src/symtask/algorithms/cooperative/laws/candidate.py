@@ -48,7 +48,7 @@ class Candidate:
     family: Family
     members: tuple[int, ...]
     fitted: PooledFit
-    absurdity: float = 0.0  # in nats, as a lone task's own formulas are checked
+    breaking: float = 0.0  # in nats, as a lone task's own formulas are checked
 
     @cached_property
     def score(self) -> Score:
@@ -110,7 +110,7 @@ class Candidate:
             + self._novelty()
             + Score(
                 residuals=-tails,
-                extrapolation=spikes + self.absurdity,
+                extrapolation=spikes + self.breaking,
                 choices=0.0 if self.name else luck_nats(nodes),
             )
         )

@@ -19,6 +19,7 @@ from symtask.algorithms.cooperative.selection.softmax import join_classes
 from symtask.algorithms.cooperative.transfer.naming import name_shared_parts
 from symtask.algorithms.protocol import Findings, Front, Rival
 from symtask.arrays import Integers
+from symtask.expressions.postfix import encode
 from symtask.fitting.estimate import Estimate, SharedLaw
 from symtask.fitting.losses import Proportional, loss_for
 
@@ -98,7 +99,11 @@ class FinalSelection:
         if task.exact:
             return
         named = self.standard([number], [np.array(own.front.outliers, np.int64)])
-        checked = (replace(law, absurdity=task.refitter.absurdity_nats(law.formula(0))) for law in named)
+        problem = task.objective.tidy_problem
+        checked = (
+            replace(law, breaking=problem.breaking_nats(encode(law.formula(0), problem.names)))
+            for law in named
+        )
         named = sorted(checked, key=lambda law: law.final_score)
         ranking = Ranking([*own.contenders(), *(contender(law, task.rules) for law in named)])
         law = (

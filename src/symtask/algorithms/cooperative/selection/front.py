@@ -16,7 +16,7 @@ from symtask.algorithms.protocol import GUESS, Front
 from symtask.errors import InputError
 from symtask.expressions.operators import DIV
 from symtask.expressions.program import Program
-from symtask.expressions.sums import is_long_sum, summed, terms_of, with_offsets_joined
+from symtask.expressions.sums import is_long_sum, summed, terms_of, with_logarithms_added, with_offsets_joined
 from symtask.expressions.tree import Expr, size
 from symtask.fitting.constants.familiar import spelled
 from symtask.fitting.constants.rounding import plain_score, round_constants
@@ -112,7 +112,7 @@ def _program(refitter: Refitter, problem: Problem, fitted: Fitted) -> Program:
     plain = with_offsets_joined(
         with_numbers(refitter.features.in_user_names(_by_importance(problem, fitted)), {})
     )
-    written = spelled(plain)
+    written = spelled(with_logarithms_added(plain))
     is_allowed = size(written) <= refitter.max_size and DIV in refitter.operators
     return Program((written if is_allowed else plain,))
 

@@ -13,10 +13,10 @@ from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.fitting.score import Score
 
-# Each nat of structure beyond a straight line's must gain this much a row, which is 3% of the RMSE.
-LINE_NATS, NATS_PER_ROW = 3.0, 0.03
-# Only so many rows count, so that enough of them can prove any formula whose residuals are noise.
-MOST_ROWS, MOST_ROWS_PER_TASK = 150, 35
+# Each nat of structure beyond a straight line's must gain this much a row, which is 4% of the RMSE.
+LINE_NATS, NATS_PER_ROW = 3.0, 0.04
+# Only so many rows of a task count, so that enough of them can prove any formula whose residuals are noise.
+MOST_ROWS_PER_TASK = 25
 # Where neighbouring rows are missed alike it only approximates. From this correlation on, all rows count.
 SMOOTH_CORRELATION = 0.35
 # With several inputs every good formula may be long, and those are ranked as they are.
@@ -44,7 +44,7 @@ def _correlation(x: Floats, misses: Floats, starts: Integers) -> float:
 
 def novelty_rate(rows: float, tasks: int, correlation: float = 0.0) -> float:
     """How many more times a curve's structure counts."""
-    counted = min(MOST_ROWS, MOST_ROWS_PER_TASK * tasks) + rows * (correlation / SMOOTH_CORRELATION) ** 2
+    counted = MOST_ROWS_PER_TASK * tasks + rows * (correlation / SMOOTH_CORRELATION) ** 2
     return max(NATS_PER_ROW * min(counted, rows), 1.0)
 
 

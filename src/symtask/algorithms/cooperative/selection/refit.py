@@ -13,6 +13,7 @@ from symtask.algorithms.cooperative.variation.grammar import SMALL_TERM_NODES
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
 from symtask.expressions.postfix import encode
 from symtask.expressions.simplify import expanded, simplify
+from symtask.expressions.sums import terms_of
 from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
 from symtask.fitting.constants.rounding import nats_if_snapped, nearly_plain, plain_score, snap, within_reach
 from symtask.fitting.constraints import ConstraintChecker
@@ -29,6 +30,7 @@ class Refitter:
         self.objective, self.features = objective, objective.features
         self.tuning, self.curve_input = rules.tuning, curve_input([objective.dataset], rules)
         self.operators, self.max_size, self.checker = rules.printable, rules.max_size, checker
+        self.largest_term = rules.largest_term
 
     def shortest(self, expr: Expr) -> Expr:
         return simplify(expr, self.features.positive, self.operators)
@@ -56,7 +58,10 @@ class Refitter:
         else:
             needed |= {DIV} if np.any(exponents < 0) else set()
             needed |= {POW} if np.any(exponents % 0.5) else {SQRT} if np.any(exponents % 1) else set()
-        return needed <= allowed and self.printed_size(fitted) <= self.max_size
+        is_readable = (
+            fitted.size <= self.largest_term or max(map(size, terms_of(fitted.expr))) <= self.largest_term
+        )
+        return needed <= allowed and self.printed_size(fitted) <= self.max_size and is_readable
 
     def exact_form(self, expr: Expr) -> Fitted | None:
         problem = self.objective.tidy_problem
@@ -117,11 +122,6 @@ class Refitter:
             constants=CONSTANT_NATS * max(len(free_slots(code)) - len(fitted.slots), 0),
             structure=structure_nats(code, len(fitted.names)) - fitted.score.structure,
         )
-
-    def absurdity_nats(self, formula: Expr) -> float:
-        problem = self.objective.tidy_problem
-        fitted = problem.fit(formula, tries=0) if self.tuning.absurdity_checks else None
-        return problem.absurdity_nats(fitted) if fitted else 0.0
 
     def is_plainer(self, fitted: Fitted, other: Fitted) -> bool:
         """Of two exact formulas, in which a familiar number costs next to nothing."""
