@@ -9,8 +9,25 @@ SEARCH = """. variation terms.annealing selection terms transfer
     laws.annealing laws.forms laws laws.selection scheduling"""
 # A package may import only those before it.
 LAYERS = [
-    *["", "expressions", "catalogue", "data", "data.tables", "data.tasks", "data.files", "export"],
-    *["fitting", "fitting.constants", "fitting.uncertainty", "algorithms", "algorithms.papers"],
+    *[
+        "",
+        "expressions",
+        "expressions.algebra",
+        "catalogue",
+        "data",
+        "data.tables",
+        "data.tasks",
+        "data.files",
+        "export",
+    ],
+    *[
+        "fitting",
+        "fitting.gross_errors",
+        "fitting.constants",
+        "fitting.uncertainty",
+        "algorithms",
+        "algorithms.papers",
+    ],
     *(f"algorithms.cooperative.{name}".strip(".") for name in SEARCH.split()),
     *["runtime", "results", "present", "api"],
     *["studies", "studies.dulava", "studies.kattan", "cli"],

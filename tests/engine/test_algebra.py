@@ -7,6 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from strategies import everyday_numbers, expressions, finite_numbers
 
+from symtask.expressions.algebra.proofs import slope_range
+from symtask.expressions.algebra.simplify import expanded, simplify
 from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import lay_out
 from symtask.expressions.operators import (
@@ -29,8 +31,6 @@ from symtask.expressions.operators import (
 )
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
-from symtask.expressions.proofs import slope_range
-from symtask.expressions.simplify import expanded, simplify
 from symtask.expressions.text import to_text
 from symtask.expressions.tree import Call, Symbol, call, postorder, size, symbols
 from symtask.fitting.problem import stack_rows

@@ -6,7 +6,7 @@ import pytest
 
 from symtask import SymtaskWarning, Task, load, search
 from symtask.data.tasks.dataset import Dataset
-from symtask.fitting.outliers import gross_errors
+from symtask.fitting.gross_errors.outliers import gross_errors
 
 pytestmark = [
     pytest.mark.filterwarnings("ignore::symtask.SymtaskWarning"),

@@ -8,9 +8,9 @@ import pytest
 from formulas import NAMES, plain_value, random_expression
 
 from symtask import InputError, Task, search
+from symtask.expressions.algebra.proofs import slope_range
 from symtask.expressions.intervals import enclose
 from symtask.expressions.postfix import encode
-from symtask.expressions.proofs import slope_range
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 RNG = np.random.default_rng(0)

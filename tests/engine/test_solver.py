@@ -5,9 +5,9 @@ from scipy.optimize import curve_fit, least_squares
 from symtask.expressions.lanes import lay_out
 from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
+from symtask.fitting.gross_errors.outliers import gross_misses
 from symtask.fitting.losses import Logistic, loss_for
 from symtask.fitting.mixed import ALWAYS_OWN, UNDECIDED
-from symtask.fitting.outliers import gross_misses
 from symtask.fitting.pooled import Part, Pool, PooledFit
 from symtask.fitting.problem import Problem
 

@@ -16,7 +16,7 @@ from symtask.data.files.disk import write_bytes
 from symtask.data.tables.table import as_table
 from symtask.data.tasks.prepare import Prepared
 from symtask.data.tasks.task import Task, as_tasks
-from symtask.fitting.outliers import relatives_in
+from symtask.fitting.gross_errors.outliers import relatives_in
 from symtask.present.exports import exported
 from symtask.present.layout import as_text
 from symtask.present.summary import sections

@@ -10,10 +10,10 @@ import numpy as np
 
 from symtask.arrays import Floats
 from symtask.data.tasks.dataset import Dataset
+from symtask.expressions.algebra.proofs import holds_everywhere, slope_range
 from symtask.expressions.operators import ADD, DIV, MUL, SUB
 from symtask.expressions.postfix import encode
 from symtask.expressions.program import Program
-from symtask.expressions.proofs import holds_everywhere, slope_range
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, postorder, substitute
 
 PROBES = 1024

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.arrays import Floats, Integers, Records
-from symtask.expressions.derivative import differentiate
+from symtask.expressions.algebra.derivative import differentiate
 from symtask.expressions.evaluator import BLOCK, BLOCK_BYTES, Scratch, sweep, thread_scratch
 from symtask.expressions.lanes import VECTOR_BYTES, WIDTH, address, aligned, load, store
 from symtask.expressions.operators import CONSTANT, PER_TASK

@@ -9,9 +9,9 @@ import numpy as np
 from symtask.arrays import Floats, Integers
 from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.program import Program
+from symtask.fitting.gross_errors.outliers import supported_misses
+from symtask.fitting.gross_errors.support import nearest_rows
 from symtask.fitting.losses import Loss, Pointwise
-from symtask.fitting.outliers import supported_misses
-from symtask.fitting.support import nearest_rows
 
 LEAST_DRIFT_ROWS, LEAST_DRIFT_BLOCKS = 100, 10
 # Blocks of rows must explain this share of the squared error, and beat chance by so many deviations.

@@ -15,9 +15,15 @@ from symtask.expressions.lanes import lay_out
 from symtask.expressions.operators import ADD
 from symtask.expressions.tree import Expr, Number, call
 from symtask.fitting.constants.rounding import each_without_a_constant
+from symtask.fitting.gross_errors.outliers import (
+    LEAST_ROWS,
+    MOST_SHARE,
+    are_typos,
+    gross_errors,
+    local_suspects,
+)
 from symtask.fitting.losses import Logistic, Loss, Proportional, loss_for
 from symtask.fitting.noise_shape import best_shape, knees_for, shape_nats
-from symtask.fitting.outliers import LEAST_ROWS, MOST_SHARE, are_typos, gross_errors, local_suspects
 from symtask.fitting.problem import Fitted, Problem
 
 # Noisy data need many rows to tell formulas apart; precise data need few, and those are quicker.

@@ -3,14 +3,7 @@
 from collections.abc import Iterator
 
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, POW, SQRT, SQUARE, SUB
-from symtask.expressions.tree import (
-    Call,
-    Expr,
-    Number,
-    call,
-    postorder,
-    size,
-)
+from symtask.expressions.tree import Call, Expr, Number, call, postorder, size
 
 LEAST_PART, LARGEST_PART = 4, 24
 _PRODUCTS = (MUL, DIV, NEG, SQUARE, SQRT, POW)

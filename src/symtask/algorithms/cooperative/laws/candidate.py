@@ -19,12 +19,7 @@ from symtask.catalogue.forms import standard_forms
 from symtask.expressions.lanes import lay_out
 from symtask.expressions.operators import CONSTANT, LAST_LEAF, VARIABLE
 from symtask.expressions.postfix import FIXED, decode
-from symtask.expressions.tree import (
-    Expr,
-    Number,
-    Symbol,
-    internal_name,
-)
+from symtask.expressions.tree import Expr, Number, Symbol, internal_name
 from symtask.fitting.constants.rounding import familiar_credit
 from symtask.fitting.extrapolation import FAR_AMONG_GROUPS, SPIKE_NATS_PER_NODE, is_absurd
 from symtask.fitting.noise_shape import shape_nats

@@ -8,10 +8,10 @@ import numpy as np
 from symtask.algorithms.cooperative.laws.annealing.draft import Draft
 from symtask.algorithms.cooperative.laws.candidate import Candidate, fit_draft, placeholder
 from symtask.arrays import Floats
+from symtask.expressions.algebra.simplify import simplify
 from symtask.expressions.operators import ADD, CONSTANT, DIV, MUL, NEG, SUB
 from symtask.expressions.postfix import FIXED, encode
 from symtask.expressions.program import Program
-from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import (
     Call,
     Expr,

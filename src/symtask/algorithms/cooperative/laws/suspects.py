@@ -9,9 +9,9 @@ from symtask.algorithms.cooperative.laws.candidate import Candidate, fit_draft
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.forms.starts import find_drafts
 from symtask.arrays import Floats, Integers
-from symtask.fitting.outliers import GAP, LEAST_ROWS, MOST_BENDING_ROWS, by_task, gross_errors
+from symtask.fitting.gross_errors.outliers import GAP, LEAST_ROWS, MOST_BENDING_ROWS, by_task, gross_errors
+from symtask.fitting.gross_errors.support import local_medians
 from symtask.fitting.pooled import Pool, PooledFit
-from symtask.fitting.support import local_medians
 
 # With more tasks the others' constants free a bent task.
 MOST_TASKS_WITH_NEW_STARTS = 3

@@ -16,7 +16,7 @@ from symtask.algorithms.cooperative.tuning import Tuning
 from symtask.algorithms.protocol import Settings
 from symtask.arrays import Integers
 from symtask.data.tasks.dataset import Dataset
-from symtask.fitting.outliers import relatives_in
+from symtask.fitting.gross_errors.outliers import relatives_in
 
 
 def _families(datasets: Sequence[Dataset], settings: Settings) -> list[list[int]]:

@@ -11,8 +11,8 @@ from itertools import pairwise
 import numpy as np
 
 from symtask.algorithms.cooperative.objective import Objective
+from symtask.fitting.gross_errors.support import nearest_rows
 from symtask.fitting.problem import Fitted
-from symtask.fitting.support import nearest_rows
 
 # A law leaves at most this share of the variance. At its corner the gain a node falls by this factor or more.
 MOST_UNEXPLAINED, LEAST_BEND = 0.001, 3.0

@@ -10,9 +10,9 @@ from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.selection.novelty import curve_input
 from symtask.algorithms.cooperative.variation.grammar import SMALL_TERM_NODES
+from symtask.expressions.algebra.simplify import expanded, simplify
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
 from symtask.expressions.postfix import encode
-from symtask.expressions.simplify import expanded, simplify
 from symtask.expressions.sums import terms_of
 from symtask.expressions.tree import Expr, Symbol, size, substitute, symbols
 from symtask.fitting.constants.rounding import nats_if_snapped, nearly_plain, plain_score, snap, within_reach

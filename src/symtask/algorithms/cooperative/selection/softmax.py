@@ -13,9 +13,9 @@ from symtask.algorithms.cooperative.selection.shrinkage import shrunk_models
 from symtask.algorithms.protocol import Front
 from symtask.arrays import Floats, Integers
 from symtask.data.tasks.dataset import Dataset
+from symtask.expressions.algebra.simplify import simplify
 from symtask.expressions.operators import ADD, MUL, SUB
 from symtask.expressions.program import Program
-from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, postorder, size
 from symtask.fitting.estimate import fresh_names, with_numbers
 

@@ -12,14 +12,7 @@ from symtask.algorithms.cooperative.terms.annealing.projection import EXACT
 from symtask.algorithms.cooperative.terms.annealing.sums import MODEL
 from symtask.algorithms.cooperative.terms.annealing.surrogate_cost import FACTOR_NATS, NATS_PER_NODE
 from symtask.algorithms.cooperative.terms.jobs import Guard, Outcome, Parcel, Temperament, TermJob
-from symtask.algorithms.cooperative.terms.views import (
-    PLAIN,
-    PRODUCT,
-    TRANSFORMS,
-    Surrogate,
-    lift,
-    values_on,
-)
+from symtask.algorithms.cooperative.terms.views import PLAIN, PRODUCT, TRANSFORMS, Surrogate, lift, values_on
 from symtask.algorithms.cooperative.variation.postfix_buffer import NO_DONOR
 from symtask.arrays import Integers, Record, Records
 from symtask.expressions.evaluator import BLOCK

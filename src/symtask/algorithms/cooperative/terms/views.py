@@ -13,17 +13,7 @@ from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.objective import NARROW, WIDE, Working
 from symtask.algorithms.cooperative.terms.annealing.sums import MOST_FREE, terms_of
 from symtask.arrays import Floats, Integers, Record
-from symtask.expressions.operators import (
-    ABS,
-    ADD,
-    DIV,
-    EXP,
-    LOG,
-    MUL,
-    NEG,
-    POW,
-    SQRT,
-)
+from symtask.expressions.operators import ABS, ADD, DIV, EXP, LOG, MUL, NEG, POW, SQRT
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Number, Symbol, call
 from symtask.fitting.problem import values_of

@@ -3,26 +3,11 @@
 import math
 
 from symtask.algorithms.cooperative.variation.grammar import CHOICES, Breeder, is_admissible, is_small
-from symtask.algorithms.cooperative.variation.postfix_buffer import (
-    FRESH,
-    NO_DONOR,
-    extend,
-    put,
-    written,
-)
+from symtask.algorithms.cooperative.variation.postfix_buffer import FRESH, NO_DONOR, extend, put, written
 from symtask.algorithms.cooperative.variation.subtrees import around, either_sign, join, piece, variable, wrap
 from symtask.algorithms.random_stream import draw, uniform
 from symtask.arrays import Record, Records
-from symtask.expressions.operators import (
-    ADD,
-    CONSTANT,
-    DIV,
-    LAST_BINARY,
-    LAST_LEAF,
-    MUL,
-    STEP,
-    VARIABLE,
-)
+from symtask.expressions.operators import ADD, CONSTANT, DIV, LAST_BINARY, LAST_LEAF, MUL, STEP, VARIABLE
 from symtask.expressions.postfix import FIXED, subtree_start
 from symtask.fitting.prior import nesting_nats
 from symtask.jit import inner

@@ -2,11 +2,7 @@
 
 import math
 
-from symtask.algorithms.cooperative.variation.grammar import (
-    CHOICES,
-    FIRST_MACRO,
-    Breeder,
-)
+from symtask.algorithms.cooperative.variation.grammar import CHOICES, FIRST_MACRO, Breeder
 from symtask.algorithms.cooperative.variation.postfix_buffer import (
     LONGEST,
     NO_DONOR,

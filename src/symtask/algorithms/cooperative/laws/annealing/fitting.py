@@ -5,24 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.laws.annealing.penalties import (
-    Outlook,
-    extrapolation_nats,
-)
+from symtask.algorithms.cooperative.laws.annealing.penalties import Outlook, extrapolation_nats
 from symtask.algorithms.cooperative.terms.annealing.surrogate_cost import work_of
 from symtask.algorithms.cooperative.variation.postfix_buffer import CAPACITY, written
 from symtask.algorithms.random_stream import Stream, draw, normal
 from symtask.arrays import Floats, Record, Records
-from symtask.expressions.operators import (
-    ADD,
-    DIV,
-    LAST_BINARY,
-    LAST_LEAF,
-    MUL,
-    NEG,
-    SUB,
-    VARIABLE,
-)
+from symtask.expressions.operators import ADD, DIV, LAST_BINARY, LAST_LEAF, MUL, NEG, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED, NODE
 from symtask.fitting.algebra import eliminate
 from symtask.fitting.mixed import MixedModel, settle

@@ -23,10 +23,7 @@ from symtask.expressions.operators import (
 from symtask.expressions.postfix import FIXED, subtree_start
 from symtask.fitting.extrapolation import RISK_NATS, RISK_NATS_PER_NODE, WILD_NATS
 from symtask.fitting.prior import structure_nats
-from symtask.fitting.solver import (
-    Fit,
-    natural,
-)
+from symtask.fitting.solver import Fit, natural
 from symtask.jit import inner, kernel
 
 # A form whose scale is not free fits only in one choice of the target's units, which is a coincidence.

@@ -3,10 +3,7 @@
 import math
 from typing import NamedTuple
 
-from symtask.algorithms.cooperative.laws.annealing.fitting import (
-    MOST_CONSTANTS,
-    Study,
-)
+from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_CONSTANTS, Study
 from symtask.algorithms.cooperative.laws.annealing.penalties import is_scalable
 from symtask.algorithms.cooperative.variation.grammar import Breeder
 from symtask.algorithms.cooperative.variation.mutation import regroup, vary

@@ -15,17 +15,9 @@ from symtask.algorithms.cooperative.laws.annealing.fitting import (
     solve_linear,
 )
 from symtask.algorithms.cooperative.laws.annealing.penalties import form_nats
-from symtask.algorithms.cooperative.laws.annealing.variation import (
-    Template,
-    redraw,
-    reshape,
-)
+from symtask.algorithms.cooperative.laws.annealing.variation import Template, redraw, reshape
 from symtask.algorithms.cooperative.variation.grammar import Breeder
-from symtask.algorithms.cooperative.variation.postfix_buffer import (
-    FRAGMENT,
-    printed_size,
-    written,
-)
+from symtask.algorithms.cooperative.variation.postfix_buffer import FRAGMENT, printed_size, written
 from symtask.algorithms.cooperative.variation.subtrees import around
 from symtask.algorithms.random_stream import Stream, draw, uniform
 from symtask.arrays import Record, Records

@@ -9,18 +9,7 @@ import numpy as np
 
 from symtask.arrays import Flags, Floats, Records
 from symtask.expressions.lanes import lay_out
-from symtask.expressions.operators import (
-    ADD,
-    DIV,
-    EXP,
-    LAST_LEAF,
-    MUL,
-    NEG,
-    POW,
-    SUB,
-    VARIABLE,
-    WAVES,
-)
+from symtask.expressions.operators import ADD, DIV, EXP, LAST_LEAF, MUL, NEG, POW, SUB, VARIABLE, WAVES
 from symtask.expressions.postfix import FIXED, decode, encode
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, chain_operands, postorder, symbols
 from symtask.fitting.problem import values_of

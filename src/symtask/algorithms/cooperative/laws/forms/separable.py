@@ -12,7 +12,7 @@ import numpy as np
 
 from symtask.algorithms.cooperative.laws.forms.anatomy import Anatomy
 from symtask.arrays import Floats, Records
-from symtask.expressions.derivative import differentiate
+from symtask.expressions.algebra.derivative import differentiate
 from symtask.expressions.evaluator import BLOCK, Scratch, sweep, thread_scratch
 from symtask.expressions.lanes import VECTOR_BYTES, address, aligned, lay_out, load, store
 from symtask.expressions.operators import CONSTANT

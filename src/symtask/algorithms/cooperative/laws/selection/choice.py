@@ -8,12 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symtask.algorithms.cooperative.laws.annealer import LawAnnealer
-from symtask.algorithms.cooperative.laws.candidate import (
-    Candidate,
-    fit_draft,
-    pool_of,
-    with_best_noise,
-)
+from symtask.algorithms.cooperative.laws.candidate import Candidate, fit_draft, pool_of, with_best_noise
 from symtask.algorithms.cooperative.laws.search import LEAST_CLUSTER, LawSearch, Standing
 from symtask.algorithms.cooperative.laws.selection.publish import contender, publish
 from symtask.algorithms.cooperative.laws.selection.trends import choose_designs, left_out_error

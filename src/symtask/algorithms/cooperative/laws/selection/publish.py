@@ -12,8 +12,8 @@ from symtask.algorithms.cooperative.laws.selection.trends import choose_designs,
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.algorithms.cooperative.selection.rivals import Contender, Ranking, signature
 from symtask.arrays import Floats
+from symtask.expressions.algebra.simplify import simplify
 from symtask.expressions.operators import NEG
-from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Symbol, call, substitute, symbols
 from symtask.fitting.constants.places import round_each, round_in_turn
 from symtask.fitting.estimate import Estimate, SharedLaw, fresh_names, with_numbers

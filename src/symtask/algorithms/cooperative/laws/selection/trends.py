@@ -9,8 +9,8 @@ import numpy as np
 
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.arrays import Floats
+from symtask.expressions.algebra.simplify import simplify
 from symtask.expressions.operators import ADD, DIV, EXP, LOG, MUL, NEG, POW, SQUARE, SUB
-from symtask.expressions.simplify import simplify
 from symtask.expressions.tree import Expr, Number, Symbol, call, internal_name, substitute
 from symtask.fitting.constants.places import shortest_within
 from symtask.fitting.estimate import with_numbers

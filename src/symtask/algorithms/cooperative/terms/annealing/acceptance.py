@@ -2,10 +2,7 @@
 
 import math
 
-from symtask.algorithms.cooperative.terms.annealing.population import (
-    Population,
-    best_within,
-)
+from symtask.algorithms.cooperative.terms.annealing.population import Population, best_within
 from symtask.algorithms.cooperative.terms.annealing.projection import (
     EXACT,
     Sample,

@@ -4,12 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symtask.algorithms.cooperative.terms.annealing.sums import (
-    MODEL,
-)
-from symtask.algorithms.cooperative.variation.postfix_buffer import (
-    FRAGMENT,
-)
+from symtask.algorithms.cooperative.terms.annealing.sums import MODEL
+from symtask.algorithms.cooperative.variation.postfix_buffer import FRAGMENT
 from symtask.arrays import Floats, Records
 from symtask.jit import inner
 

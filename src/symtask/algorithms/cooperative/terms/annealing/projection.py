@@ -9,7 +9,7 @@ from symtask.algorithms.cooperative.terms.annealing.sums import MOST_FREE, MOST_
 from symtask.algorithms.cooperative.terms.annealing.surrogate_cost import risk_in, work_of
 from symtask.algorithms.cooperative.variation.postfix_buffer import CAPACITY
 from symtask.arrays import Floats, Record, Records
-from symtask.expressions.derivative import differentiate
+from symtask.expressions.algebra.derivative import differentiate
 from symtask.expressions.evaluator import BLOCK, Scratch, sweep
 from symtask.expressions.instructions import apply
 from symtask.expressions.lanes import VECTOR_BYTES, WIDTH, address, load, multiply_add, splat, total, where

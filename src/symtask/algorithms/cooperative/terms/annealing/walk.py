@@ -2,13 +2,7 @@
 
 import math
 
-from symtask.algorithms.cooperative.terms.annealing.acceptance import (
-    NONE,
-    consider,
-    fare,
-    polish,
-    prune,
-)
+from symtask.algorithms.cooperative.terms.annealing.acceptance import NONE, consider, fare, polish, prune
 from symtask.algorithms.cooperative.terms.annealing.population import (
     ARCHIVE_DONORS,
     OWN_DONORS,
@@ -34,11 +28,7 @@ from symtask.algorithms.cooperative.terms.annealing.sums import (
     term,
     term_size,
 )
-from symtask.algorithms.cooperative.terms.annealing.surrogate_cost import (
-    BANNED,
-    RISKY,
-    terms_nats,
-)
+from symtask.algorithms.cooperative.terms.annealing.surrogate_cost import BANNED, RISKY, terms_nats
 from symtask.algorithms.cooperative.variation.grammar import Breeder
 from symtask.algorithms.cooperative.variation.mutation import regroup, vary
 from symtask.algorithms.cooperative.variation.postfix_buffer import (

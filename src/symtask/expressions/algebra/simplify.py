@@ -5,7 +5,16 @@ from collections.abc import Iterable, Sequence, Set
 from functools import reduce
 from typing import NamedTuple
 
-from symtask.expressions.normal_form import SAME, Base, Function, Normaliser, OutOfRange, Product, Sum, add
+from symtask.expressions.algebra.normal_form import (
+    SAME,
+    Base,
+    Function,
+    Normaliser,
+    OutOfRange,
+    Product,
+    Sum,
+    add,
+)
 from symtask.expressions.operators import ADD, DIV, MUL, NEG, OPERATORS, POW, SQRT, SQUARE, SUB
 from symtask.expressions.sums import negated
 from symtask.expressions.tree import Call, Expr, Number, Symbol, call, chain_operands, size

@@ -7,7 +7,7 @@ import numpy as np
 
 from symtask.arrays import Flags, Floats, Integers
 from symtask.data.tasks.dataset import Dataset
-from symtask.fitting.support import (
+from symtask.fitting.gross_errors.support import (
     MOST_OTHER_GROUPS,
     NEIGHBOURS,
     Misses,

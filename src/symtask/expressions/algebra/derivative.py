@@ -3,17 +3,8 @@
 from symtask.arrays import Records
 from symtask.expressions.evaluator import BLOCK_BYTES, Scratch
 from symtask.expressions.instructions import apply, chain
-from symtask.expressions.lanes import (
-    VECTOR_BYTES,
-    address,
-)
-from symtask.expressions.operators import (
-    ADD,
-    LAST_BINARY,
-    LAST_LEAF,
-    SUB,
-    VARIABLE,
-)
+from symtask.expressions.lanes import VECTOR_BYTES, address
+from symtask.expressions.operators import ADD, LAST_BINARY, LAST_LEAF, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED
 from symtask.jit import inner
 

@@ -1,0 +1,1 @@
+"""Reasoning about expressions: simplifying, differentiating and proving."""

@@ -1,0 +1,1 @@
+"""Which rows are typos, and which are real extremes."""
