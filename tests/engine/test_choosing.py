@@ -122,3 +122,19 @@ def test_many_weak_effects_give_small_terms_in_order_of_importance():
     terms = terms_of(formula.program.outputs[0])
     assert symbols(terms[0]) == ["b"] and len(terms) > 6 and max(map(size, terms)) <= 15
     assert formula.scores["rmse"] < 1.53
+
+
+def test_a_coefficient_that_happens_to_be_near_one_does_not_decide():
+    x = np.linspace(0.5, 15, 27)
+    y = 4.3 * (1 - np.exp(-0.2 * x)) + RNG(3).normal(0, 0.5, 27)
+    results = [search(Task("y", {"x": x * unit}, y), effort=0.3) for unit in (1, 60)]
+    first, second = ([law.name for law in result.laws] for result in results)
+    assert first == second != []
+
+
+def test_a_shrunk_sum_leaves_out_one_of_a_columns_labels():
+    rng = RNG(0)
+    X = pd.DataFrame(rng.normal(size=(60, 6)), columns=list("abcdfg")).assign(site=list("pqr") * 20)
+    y = X.iloc[:, :6] @ rng.uniform(0.5, 1.5, 6) + np.tile([-3.0, 0.5, 2.5], 20) + rng.normal(0, 1.5, 60)
+    inputs = search(Task("y", X, y), effort=0.1)["y"].formula.inputs
+    assert len(inputs) > 6 and sum(name.startswith("site=") for name in inputs) == 2

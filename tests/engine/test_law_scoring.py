@@ -10,7 +10,7 @@ from plain_prices import plain_structure, printed_nodes, span, widest_wave
 
 from symtask.algorithms.cooperative.laws.annealer import LawAnnealer, LawJob
 from symtask.algorithms.cooperative.laws.annealing.draft import Draft
-from symtask.algorithms.cooperative.laws.annealing.penalties import HIDDEN_SCALE_NATS, UNSCALED_NATS
+from symtask.algorithms.cooperative.laws.annealing.penalties import HIDDEN_SCALE_NATS
 from symtask.algorithms.cooperative.laws.annealing.walk import anneal_laws
 from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.rules import Rules
@@ -24,6 +24,7 @@ from symtask.expressions.parser import parse
 from symtask.expressions.postfix import encode
 from symtask.expressions.tree import Call, Number, Symbol, postorder, substitute, symbols
 from symtask.fitting.extrapolation import RISK_NATS, RISK_NATS_PER_NODE, WILD_NATS
+from symtask.fitting.prior import UNSCALED_NATS
 
 INPUTS = ("x", "y")
 # What a form pays if it turns back beyond the rows, as a share of what it pays for exploding there.

@@ -124,3 +124,30 @@ def test_the_command_lists_them_all(capsys):
         main(["forms"])
     listing = capsys.readouterr().out
     assert len(FORMS) >= 40 and all(form.formula in listing for form in FORMS.values())
+
+
+def test_a_power_law_takes_several_inputs_and_competes_on_them():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.uniform(1, 3, (30, 3)), columns=["span", "b", "load"])
+    y = 7 * table["span"] ** 4.3 * table["b"] ** -2.7 * table["load"] ** -1.25 * rng.normal(1, 0.1, 30)
+    for options in ({"effort": 0.3}, {"form": "power_law(span, b, load)"}):
+        [law] = search(Task("y", table, y), **options).laws
+        assert law.name == "power_law" and str(law.form) == "a*span**b_2*b**b_3*load**b_4"
+        assert law.constants.iloc[0, 1:4].tolist() == pytest.approx([4.3, -2.7, -1.25], abs=0.15)
+
+
+def test_a_form_reads_the_varying_input_whatever_columns_come_before_it():
+    """Most samples of these groups lack the one that is marked."""
+    table = pd.concat(
+        pd.DataFrame(
+            {
+                "g": k,
+                **{f"mark{j}": float(k == j) for j in range(6)},
+                "x": X,
+                "y": noisy(f"{20 + k}*x/(3.4 + x)", seed=k),
+            }
+        )
+        for k in range(30)
+    )
+    result = search(Task("y", table.drop(columns="y"), table["y"], group="g"), effort=0.15)
+    assert str(result.laws[0].form) == "Vmax*x/(Km + x)"

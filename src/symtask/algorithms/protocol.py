@@ -56,7 +56,7 @@ class Front:
     estimates: tuple[Estimate, ...] = ()  # for prediction intervals: one for each program, or none
     outliers: tuple[int, ...] = ()  # the dataset's rows that were set aside as gross errors
     loss: Loss | None = None  # that ordered the programs, if it was not squared error
-    is_given: bool = False  # whether the chosen program is the user's form
+    is_given: bool = False  # whether the chosen program is the user's form, or a standard one
 
     def with_chosen(self, program: Program) -> Front:
         programs = (*self.programs[: self.chosen], program, *self.programs[self.chosen + 1 :])

@@ -69,12 +69,12 @@ class _StandardWriter(ast.NodeTransformer):
         self.generic_visit(node)
         if not (isinstance(node.func, ast.Name) and (standard := standard_forms().get(node.func.id))):
             return node
-        if node.keywords or len(node.args) != 1:
+        if node.keywords or not node.args or (len(node.args) > 1 and not standard.factor):
             raise InputError(
                 f"The standard form {standard.name} takes one input, as in {standard.name}(time)."
             )
-        argument = expression(node.args[0], None)
-        expr, bounds = standard.applied(argument, {*self.taken, *symbols(argument)})
+        arguments = [expression(arg, None) for arg in node.args]
+        expr, bounds = standard.applied(arguments, self.taken.union(*map(symbols, arguments)))
         self.taken |= bounds.keys()
         self.form.bounds |= bounds
         return ast.parse(to_text(expr), mode="eval").body

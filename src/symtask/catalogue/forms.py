@@ -4,14 +4,16 @@ import math
 import tomllib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial, reduce
 from importlib import resources
+from itertools import chain, count
 
 import numpy as np
 
+from symtask.expressions.operators import MUL
 from symtask.expressions.parser import parse
 from symtask.expressions.program import Program
-from symtask.expressions.tree import Expr, Symbol, substitute, symbols
+from symtask.expressions.tree import Expr, Symbol, call, substitute, symbols
 
 INPUT = "x"
 
@@ -23,19 +25,30 @@ class StandardForm:
     formula: str
     positive: Sequence[str] = ()
     needs: Sequence[str] = ()
+    factor: str = ""  # that each further input adds
     rare: bool = False
     from_start: bool = False
     by_name_only: bool = False
     derived: Mapping[str, str] = frozendict()
 
-    def applied(self, argument: Expr, taken: Collection[str]) -> tuple[Expr, dict[str, tuple[float, float]]]:
-        """The form of that argument, and its constants' bounds. A name that is taken gets a number."""
-        expr, names = parse(self.formula), dict[str, str]()
-        for name in self.constants:
-            options = (name, *(f"{name}_{number}" for number in range(2, len(taken) + 2)))
-            names[name] = next(option for option in options if option not in taken)
-        bounds = {new: (0.0 if old in self.positive else -math.inf, math.inf) for old, new in names.items()}
-        return substitute(expr, {INPUT: argument} | {old: Symbol(new) for old, new in names.items()}), bounds
+    def applied(
+        self, arguments: Sequence[Expr], taken: Collection[str]
+    ) -> tuple[Expr, dict[str, tuple[float, float]]]:
+        """The form of those arguments, and its constants' bounds. A name that is taken gets a number."""
+        factors, bounds = [], dict[str, tuple[float, float]]()
+        for argument, text in zip(
+            arguments, [self.formula, *[self.factor] * (len(arguments) - 1)], strict=True
+        ):
+            expr, new = parse(text), {INPUT: argument}
+            for name in (name for name in symbols(expr) if name != INPUT):
+                options = chain([name], (f"{name}_{number}" for number in count(2)))
+                free = next(option for option in options if option not in taken and option not in bounds)
+                new[name], bounds[free] = (
+                    Symbol(free),
+                    (0.0 if name in self.positive else -math.inf, math.inf),
+                )
+            factors.append(substitute(expr, new))
+        return reduce(partial(call, MUL), factors), bounds
 
     @property
     def constants(self) -> list[str]:

@@ -13,6 +13,8 @@ def forms() -> None:
         print(field.capitalize())
         for form in members:
             print(f"  {form.name + '*' * form.by_name_only:{width}} {form.formula}")
+            if form.factor:
+                print(f"  {'':{width}}   times {form.factor} for each further input")
             for quantity, formula in form.derived.items():
                 print(f"  {'':{width}}   {quantity} = {formula}")
     print(

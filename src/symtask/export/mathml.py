@@ -33,7 +33,8 @@ class MathPrinter(Printer):
         return _NEGATIVE * (value < 0) + text, PRODUCT if exponent else SIGNED if value < 0 else ATOM
 
     def name(self, name: str) -> str:
-        return f"<mi>{escape(printable(name))}</mi>"
+        text = f"<mi>{escape(printable(name))}</mi>"
+        return _fenced(text, "[", "]") if "=" in name else text  # an indicator is no equation
 
     def call(self, op: int, args: list[Piece]) -> Piece:
         if op == DIV:

@@ -40,6 +40,8 @@ KINDS = np.array([_KINDS.get(op, OTHER) for op in range(max(OPERATORS) + 1)])
 SMOOTHING, MOST_NESTING_NATS = 3.0, 3.0
 # Two inputs are alike if the ends of their ranges agree to this share. Unlike ones seldom share a factor.
 ALIKE_SHARE, COINCIDENCE_NATS = 0.15, 5.0
+# A form whose scale is not free fits only in one choice of the target's units, which is a coincidence.
+UNSCALED_NATS = 3.0
 # Nobody writes year*(year - 1970), nor picks a rare form where a usual one fits as well.
 TWIN_NATS, RARITY_NATS = 15.0, 3.0
 
@@ -119,6 +121,21 @@ def coincidence_nats(code: Records, box: Floats) -> float:
             apart = max(abs(one[0] - other[0]), abs(one[1] - other[1]))
             nats += COINCIDENCE_NATS * (apart > ALIKE_SHARE * (one[1] - one[0] + other[1] - other[0]) / 2)
     return nats
+
+
+@kernel
+def is_scalable(code: Records) -> bool:
+    """Whether the fitted constants can already multiply the code's value by anything."""
+    stack = 0  # a bit for each operand
+    for node in code:
+        if node.op <= LAST_LEAF:
+            stack = stack << 1 | (node.op != VARIABLE and node.index != FIXED)
+        elif node.op <= LAST_BINARY:
+            a, b = stack >> 1 & 1, stack & 1
+            stack = stack >> 2 << 1 | (a | b if node.op in (MUL, DIV) else a & b)
+        elif node.op not in (SQUARE, SQRT):
+            stack = stack >> 1 << 1
+    return stack & 1 == 1
 
 
 def catalogue_nats(constants: int, is_rare: bool) -> float:

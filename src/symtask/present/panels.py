@@ -1,5 +1,7 @@
 """Single plots, each drawn on the axes that it is given."""
 
+import textwrap
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -74,16 +76,17 @@ def term_panel(axes: Axes, model: TaskModel, data: Dataset, term: Program) -> No
     values -= values.mean()
     lines = {name: data.columns[data.inputs.index(name)] for name in term.inputs}
     likeness = pd.DataFrame(lines).rank().corrwith(pd.Series(values).rank()).abs().fillna(0)
+    likeness -= pd.DataFrame(lines).nunique() <= 2  # an indicator is better shown by colour
     first, *others = likeness.sort_values(ascending=False, kind="stable").index
     if not data.classes:
         misses = data.target - data.outputs(model.formula.program)[0]
         axes.scatter(lines[first], values + misses, 5, "0.75", lw=0, rasterized=True)
     colours = lines[others[0]] if others else ACCENT
     axes.scatter(lines[first], values, 7, colours, lw=0, rasterized=True)
-    axes.set_title(label(to_text(term.outputs[0]), 40), fontsize=8)
+    axes.set_title(textwrap.fill(label(to_text(term.outputs[0]), 100), 34), fontsize=8)
     axes.set(
         xlabel=label(first, 22) + "".join(f"; colour: {label(name, 16)}" for name in others[:1]),
-        ylabel=label(model.name),
+        ylabel=f"effect on {label(model.name, 18)}",
     )
 
 

@@ -41,21 +41,19 @@ def sections(
 
 
 def _rival_text(rival: Rival) -> str:
-    return (
-        f"your guess {printable(rival.form)}" if rival.name == GUESS else rival.name or printable(rival.form)
-    )
+    if rival.name == GUESS:
+        return f"your guess {printable(rival.form)}"
+    return rival.name or (printable(rival.form) if len(rival.form) <= LONGEST_RIVAL else "a long formula")
 
 
 def _rival_notes(models: Sequence[TaskModel], rivals: Sequence[Rival]) -> Iterator[str]:
-    """A long formula always has long rivals, which tell a reader nothing."""
     names = dict.fromkeys(name for model in models for name in (model.source, model.name))
     for task in names:
-        found = [
-            each for each in rivals if each.task == task and (each.name or len(each.form) <= LONGEST_RIVAL)
-        ]
+        nearest = {_rival_text(each): each for each in reversed(rivals) if each.task == task}
+        found = sorted(nearest.items(), key=lambda pair: pair[1].nats)
         if texts := [
-            f"{_rival_text(each)} by {each.nats:.1f}"
-            for k, each in enumerate(found)
+            f"{text} by {each.nats:.1f}"
+            for k, (text, each) in enumerate(found)
             if k < 3 or each.name == GUESS
         ]:
             whose = f" for {task!r}" * (len({model.source for model in models}) > 1)
@@ -133,7 +131,9 @@ def _legend(models: Sequence[TaskModel]) -> list[str]:
             )
         elif formula.classes:
             first, *others = formula.classes
-            lines.append(f"{model.source!r} has the log odds of {listed(others, 100)} against {first!r}.")
+            lines.append(
+                f"{model.source!r}: its formula is the log odds of {listed(others, 100)} against {first!r}."
+            )
     lines += [*fit_warnings(models), "Errors are on the training rows."]
     if drifting := [model.name for model in models if model.drifts]:
         lines.append(

@@ -35,5 +35,12 @@ class Rules:
             operators, printable, settings.macros, *sizes, settings.constraints, settings.guesses, tuning
         )
 
+    @property
+    def has_standard_forms(self) -> bool:
+        """A user who has chosen the operators wants formulas of those."""
+        return (
+            self.tuning.standard_forms and {SELECTABLE[name] for name in DEFAULT_OPERATORS} <= self.printable
+        )
+
     def checker(self, datasets: Sequence[Dataset]) -> ConstraintChecker | None:
         return ConstraintChecker.over(self.constraints, datasets) if self.constraints else None

@@ -12,7 +12,7 @@ from symtask.fitting.constants.rounding import Posterior
 # The prior tries each of these as the variance of all terms together, over the noise's.
 SIGNALS = np.geomspace(0.1, 3000.0, 10)
 NEWTON_STEPS = 8
-# Terms are dropped for as long as that costs under this many nats a row, and half a nat in all.
+# Terms are dropped for as long as that costs under this many nats a row, which is 1% of the squared error.
 DROPPING_NATS_PER_ROW = 0.005
 # A coefficient is rounded by up to this share of its standard error.
 DIGITS_SHARE = 0.05
@@ -121,7 +121,7 @@ def ridge(
         sum(share * mode[i] for share, mode in zip(shares, modes, strict=True)) for i in (0, 1)
     )
     posterior = Posterior(np.asarray(mean), np.asarray(precision))
-    lost = _drop_terms(posterior, sizes, room, min(DROPPING_NATS_PER_ROW * weights.sum(), 0.5))
+    lost = _drop_terms(posterior, sizes, room, DROPPING_NATS_PER_ROW * weights.sum())
     coefficients = posterior.values.reshape(shape) * unit
     errors = posterior.errors.reshape(shape) * unit
     slopes = shortest_each(coefficients[:, 1:] / spreads, DIGITS_SHARE * errors[:, 1:] / spreads)

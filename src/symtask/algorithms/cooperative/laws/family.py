@@ -10,7 +10,7 @@ from symtask.algorithms.cooperative.laws.annealing.draft import Draft
 from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_CONSTANTS
 from symtask.algorithms.cooperative.laws.annealing.penalties import Outlook
 from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.cooperative.selection.novelty import curve_input
+from symtask.algorithms.cooperative.selection.novelty import is_curve
 from symtask.algorithms.cooperative.variation.postfix_buffer import CAPACITY
 from symtask.algorithms.protocol import Form
 from symtask.arrays import Flags, Floats, Integers
@@ -33,7 +33,7 @@ class Family:
     ) -> None:
         """`rules` are those of a search that writes the form."""
         self.datasets, self.form, self.loss, self.rules = datasets, form, loss, rules
-        self.is_curve = rules is not None and not form and curve_input(datasets, rules) is not None
+        self.is_curve = rules is not None and not form and is_curve(datasets, rules)
         self.target = np.concatenate([dataset.target for dataset in datasets])
         columns = np.hstack([dataset.columns for dataset in datasets])
         joined = Dataset(

@@ -1,4 +1,4 @@
-"""The standard forms compete with what the search writes, where the target depends on one input."""
+"""The standard forms compete with what the search writes: all on one input, and a power law on a few."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,17 +15,18 @@ from symtask.algorithms.cooperative.laws.family import Family
 from symtask.algorithms.cooperative.laws.forms.starts import StartSearch
 from symtask.algorithms.cooperative.laws.template import form_draft
 from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.cooperative.selection.novelty import curve_input
+from symtask.algorithms.cooperative.selection.novelty import varying_inputs
 from symtask.algorithms.protocol import Form
 from symtask.arrays import Integers
 from symtask.catalogue.forms import standard_forms
 from symtask.data.tasks.dataset import Dataset
 from symtask.expressions.operators import SUB
-from symtask.expressions.tree import Number, Symbol, call, size, symbols
+from symtask.expressions.tree import Expr, Number, Symbol, call, size, symbols
 
 # All forms are tried on a few tasks, the best of those on many, and the best of those on all.
 SCREENED_TASKS, SCREENED_ROWS, SAMPLED_TASKS, SAMPLED_ROWS = 3, 120, 10, 500
 SEMIFINALISTS, FINALISTS, MANY_ROWS = 7, 3, 10_000
+MOST_FACTORS = 6
 
 
 class Trial(NamedTuple):
@@ -41,7 +42,7 @@ def _range_of(datasets: Sequence[Dataset], name: str) -> tuple[float, float]:
 
 def _is_shown(law: Candidate) -> bool:
     standard, typical = standard_forms()[str(law.name)], np.median(law.fitted.values[:-1], axis=0)
-    [name] = (name for name in symbols(law.form()) if name in law.family.features.inputs)
+    name = next(name for name in symbols(law.form()) if name in law.family.features.inputs)
     return law.nats < math.inf and standard.suits(*_range_of(law.family.datasets, name), typical.tolist())
 
 
@@ -68,18 +69,22 @@ class StandardJob:
 
 
 def _forms_for(datasets: Sequence[Dataset], rules: Rules) -> Iterator[Form]:
-    if (j := curve_input(datasets, rules)) is None:
+    names = [datasets[0].inputs[j] for j in varying_inputs(datasets)] if rules.has_standard_forms else []
+    if not 0 < len(names) <= MOST_FACTORS:
         return
-    x, taken = Symbol(datasets[0].inputs[j]), {*datasets[0].inputs, *(datasets[0].label or ())[:1]}
-    low, high = _range_of(datasets, x.name)
-    origin = origin_of(low, high) if low > 0 else 0.0
+    taken = [*datasets[0].inputs, *map(str, (datasets[0].label or ())[:1])]
+    ranges = [_range_of(datasets, name) for name in names]
+    origin = max(origin_of(*ranges[0]), 0.0)
+    are_factors = all(low > 0 for low, _ in ranges)
     for standard in standard_forms().values():
-        if standard.by_name_only or not standard.suits(low, high):
-            continue
-        argument = call(SUB, x, Number(origin)) if origin and standard.from_start else x
-        expr, bounds = standard.applied(argument, list(map(str, taken)))
-        if size(expr) <= rules.max_size:
-            yield Form(expr, bounds=bounds, name=standard.name)
+        is_possible = standard.suits(*ranges[0]) if len(names) == 1 else standard.factor and are_factors
+        if is_possible and not standard.by_name_only:
+            arguments: list[Expr] = list(map(Symbol, names))
+            if origin and standard.from_start:
+                arguments[0] = call(SUB, arguments[0], Number(origin))
+            expr, bounds = standard.applied(arguments, taken)
+            if size(expr) <= rules.max_size:
+                yield Form(expr, bounds=bounds, name=standard.name)
 
 
 class StandardSearch:
@@ -124,6 +129,8 @@ class StandardSearch:
             assert trial.draft
             family = Family(self.datasets, trial.form, self.loss)
             family.set_aside(outliers)
-            law = fit_draft(family, trial.draft, everyone, pool_of(family, everyone), 3)
+            # A sample may lack inputs that other tasks vary in, so its code numbers them otherwise.
+            draft = replace(trial.draft, code=form_draft(family).code)
+            law = fit_draft(family, draft, everyone, pool_of(family, everyone), 3)
             found += [with_best_noise(law)] if law.nats < math.inf else []
         return sorted(filter(_is_shown, found), key=lambda law: law.final_score)

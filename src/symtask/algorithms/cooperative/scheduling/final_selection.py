@@ -120,14 +120,19 @@ class FinalSelection:
             self.finished[number] = own._replace(front=replace(own.front, estimates=tuple(estimates)))
         self.rivals += ranking.rivals(self.state.datasets[number].name)
 
-    def front(self, number: int, estimate: Estimate | None) -> Front:
-        """`estimate` is from the law that the task follows."""
-        if estimate is None:
+    def front(self, number: int, law: SharedLaw | None) -> Front:
+        if law is None:
             return self.own(number).front
         family, place = self.families[number]
         has_own = number in self.state.searches_of and len(family.datasets) <= MOST_TASKS_WITH_RIVALS
         own = self.own(number).front if has_own else None
-        return _around_law(estimate, own, family, place, is_given=not self.state.tasks)
+        return _around_law(
+            law.estimates[self.state.datasets[number].name],
+            own,
+            family,
+            place,
+            is_given=not self.state.tasks or law.name is not None,
+        )
 
     def findings(self) -> Findings:
         state, names = self.state, [dataset.name for dataset in self.state.datasets]
@@ -135,7 +140,7 @@ class FinalSelection:
             self.choose_laws(search, numbers)
         for number in state.lone:
             self.choose_alone(number)
-        followed = {name: law.estimates[name] for law in self.laws for name in law.members}
+        followed = {name: law for law in self.laws for name in law.members}
         fronts = [self.front(number, followed.get(name)) for number, name in enumerate(names)]
         apart = [number for number, name in enumerate(names) if name not in followed]
         if state.exchange.enabled:

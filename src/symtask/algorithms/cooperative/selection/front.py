@@ -24,7 +24,7 @@ from symtask.fitting.estimate import with_numbers
 from symtask.fitting.extrapolation import RISK_FACTOR, WILD_SHARE
 from symtask.fitting.losses import Proportional
 from symtask.fitting.noise_shape import shape_nats
-from symtask.fitting.prior import TWIN_NATS
+from symtask.fitting.prior import TWIN_NATS, UNSCALED_NATS, is_scalable
 from symtask.fitting.problem import Fitted, Problem
 from symtask.fitting.score import Score, luck_nats
 
@@ -51,7 +51,8 @@ def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
     )
     if not tuning.novelty or problem.is_exact(fitted):
         return score
-    if refitter.curve_input is None:
+    score += Score(structure=UNSCALED_NATS * (not is_scalable(fitted.code)))
+    if not refitter.is_curve:
         return score + novelty(score.structure, None)
     rate = curve_rate(problem.rows.columns[0], problem.misses(fitted), problem.rows.starts, problem.count)
     return score + novelty(score.structure, rate)

@@ -10,7 +10,6 @@ import numpy as np
 from symtask.algorithms.cooperative.rules import Rules
 from symtask.arrays import Floats, Integers
 from symtask.data.tasks.dataset import Dataset
-from symtask.expressions.operators import DEFAULT_OPERATORS, SELECTABLE
 from symtask.fitting.score import Score
 
 # Each nat of structure beyond a straight line's must gain this much a row, which is 4% of the RMSE.
@@ -23,15 +22,14 @@ SMOOTH_CORRELATION = 0.35
 MOST_NOVEL_NATS = 30.0
 
 
-def curve_input(datasets: Sequence[Dataset], rules: Rules) -> int | None:
-    """The input on which standard forms compete. A user who chose the operators wants only those."""
-    is_open = (
-        rules.tuning.standard_forms and {SELECTABLE[name] for name in DEFAULT_OPERATORS} <= rules.printable
-    )
-    if not is_open or datasets[0].classes:
-        return None
-    varying = np.flatnonzero(np.any([np.ptp(each.columns, axis=1) > 0 for each in datasets], axis=0))
-    return int(varying[0]) if len(varying) == 1 else None
+def varying_inputs(datasets: Sequence[Dataset]) -> list[int]:
+    """Those that vary within a task."""
+    return list(np.flatnonzero(np.any([np.ptp(each.columns, axis=1) > 0 for each in datasets], axis=0)))
+
+
+def is_curve(datasets: Sequence[Dataset], rules: Rules) -> bool:
+    """Whether the whole catalogue competes."""
+    return rules.has_standard_forms and not datasets[0].classes and len(varying_inputs(datasets)) == 1
 
 
 def _correlation(x: Floats, misses: Floats, starts: Integers) -> float:

@@ -15,7 +15,7 @@ from symtask.arrays import Floats
 from symtask.expressions.operators import ADD, LOG, MUL, SQRT, SQUARE
 from symtask.expressions.postfix import encode
 from symtask.expressions.sums import summed
-from symtask.expressions.tree import Call, Expr, Number, Symbol, call, size
+from symtask.expressions.tree import Call, Expr, Number, Symbol, call, size, symbols
 from symtask.fitting.constants.places import shortest_within
 from symtask.fitting.constants.ridge import Ridge, ridge
 from symtask.fitting.problem import Fitted
@@ -66,6 +66,15 @@ def _evened(name: str, line: Floats, operators: frozenset[int]) -> Term:
     return (call(op, Symbol(name)), function(line)) if is_skewed and op in operators else (Symbol(name), line)
 
 
+def _independent(terms: Sequence[Term]) -> list[Term]:
+    """Without those that earlier ones add up to, as the last of a column's labels."""
+    lines = np.array([line - line.mean() for _, line in terms])
+    if len(terms) >= lines.shape[1]:
+        return list(terms)
+    novelties = np.abs(np.diag(np.linalg.qr((lines / np.abs(lines).max(axis=1)[:, None]).T, mode="r")))
+    return [term for term, novelty in zip(terms, novelties, strict=True) if novelty > 1e-9]
+
+
 def _bends(terms: Sequence[Term], slopes: Floats, weights: Floats) -> list[Term]:
     """Each term's square, and the products of the leading ones, about round numbers near their means."""
     centred: list[Term] = []
@@ -81,7 +90,8 @@ def _bends(terms: Sequence[Term], slopes: Floats, weights: Floats) -> list[Term]
     squares = [(call(SQUARE, term), line**2) for term, line in centred if len(np.unique(line)) > 2]
     pairs = combinations([centred[j] for j in leading], 2)
     products = [(call(MUL, one, other), ones * others) for (one, ones), (other, others) in pairs]
-    return [(term, line) for term, line in (*squares, *products) if np.ptp(line[weights > 0])]
+    varying = [(term, line) for term, line in (*squares, *products) if np.ptp(line[weights > 0])]
+    return _independent([*terms, *varying])[len(terms) :]
 
 
 def shrunk_models(refitter: Refitter, target: Floats, weights: Floats, max_size: int) -> Iterator[Shrunk]:
@@ -101,8 +111,8 @@ def shrunk_models(refitter: Refitter, target: Floats, weights: Floats, max_size:
         or would_overflow
     ):
         return
-    plain: list[Term] = [(Symbol(name), line) for name, line in varying.items()]
-    evened = [_evened(name, line, refitter.operators) for name, line in varying.items()]
+    plain = _independent([(Symbol(name), line) for name, line in varying.items()])
+    evened = [_evened(symbols(term)[0], line, refitter.operators) for term, line in plain]
 
     def model(pairs: Sequence[Term], bends: Sequence[Term], price: float) -> Shrunk:
         terms, values = zip(*pairs, *bends, strict=True)

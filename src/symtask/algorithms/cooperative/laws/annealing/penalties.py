@@ -8,26 +8,13 @@ from symtask.arrays import Floats, Records
 from symtask.expressions.evaluator import sweep
 from symtask.expressions.intervals import enclose
 from symtask.expressions.lanes import WIDTH, address
-from symtask.expressions.operators import (
-    ADD,
-    CONSTANT,
-    DIV,
-    LAST_BINARY,
-    LAST_LEAF,
-    MUL,
-    SQRT,
-    SQUARE,
-    SUB,
-    VARIABLE,
-)
+from symtask.expressions.operators import ADD, CONSTANT, DIV, LAST_LEAF, SUB, VARIABLE
 from symtask.expressions.postfix import FIXED, subtree_start
 from symtask.fitting.extrapolation import RISK_NATS, RISK_NATS_PER_NODE, WILD_NATS
-from symtask.fitting.prior import structure_nats
+from symtask.fitting.prior import UNSCALED_NATS, is_scalable, structure_nats
 from symtask.fitting.solver import Fit, natural
 from symtask.jit import inner, kernel
 
-# A form whose scale is not free fits only in one choice of the target's units, which is a coincidence.
-UNSCALED_NATS = 3.0
 # x/(a*x + b) fits as a*x/(b + x) does, but only there is a constant in the target's units.
 HIDDEN_SCALE_NATS = 1.5
 
@@ -40,21 +27,6 @@ class Outlook(NamedTuple):
     limits: Floats  # the least and the most that a prediction can tamely be, and the fastest wave
     bounds: Floats  # working space for `enclose`
     values: Floats  # working space, as long as `beyond`
-
-
-@inner
-def is_scalable(code: Records) -> bool:
-    """Whether the fitted constants can already multiply the code's value by anything."""
-    stack = 0  # a bit for each operand
-    for node in code:
-        if node.op <= LAST_LEAF:
-            stack = stack << 1 | (node.op != VARIABLE and node.index != FIXED)
-        elif node.op <= LAST_BINARY:
-            a, b = stack >> 1 & 1, stack & 1
-            stack = stack >> 2 << 1 | (a | b if node.op in (MUL, DIV) else a & b)
-        elif node.op not in (SQUARE, SQRT):
-            stack = stack >> 1 << 1
-    return stack & 1 == 1
 
 
 @kernel

@@ -4,7 +4,6 @@ import math
 from typing import NamedTuple
 
 from symtask.algorithms.cooperative.laws.annealing.fitting import MOST_CONSTANTS, Study
-from symtask.algorithms.cooperative.laws.annealing.penalties import is_scalable
 from symtask.algorithms.cooperative.variation.grammar import Breeder
 from symtask.algorithms.cooperative.variation.mutation import regroup, vary
 from symtask.algorithms.cooperative.variation.postfix_buffer import (
@@ -22,6 +21,7 @@ from symtask.arrays import Record, Records
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LAST_BINARY, LAST_LEAF, MUL, SUB
 from symtask.expressions.postfix import FIXED, arity, subtree_start
 from symtask.fitting.mixed import ALWAYS_OWN, UNDECIDED
+from symtask.fitting.prior import is_scalable
 from symtask.jit import inner
 
 OWN_DONORS = 2
