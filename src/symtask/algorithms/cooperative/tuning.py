@@ -12,9 +12,7 @@ class Tuning:
     # Views, and what is offered to them.
     narrow_sums: bool = True
     reciprocal_view: bool = True
-    square_views: bool = True
     wide_log_views: bool = True
-    subtracting: bool = True
     waves_need_evidence: bool = True
     small_terms: bool = True
     mutations_follow_prior: bool = True
@@ -65,7 +63,6 @@ class Tuning:
     most_wave_inputs: int = 10
     # Shares of the variance that a formula leaves.
     nearly_exact: float = 1e-8  # below it, a full fit sees whether the formula is exact
-    nearly_exact_rest: float = 1e-5  # the same after subtracting, since what went may be a little off
     precise: float = 3e-3  # below it, the formula may have some of the law's own terms
     first_rough_study: int = 300_000_000  # of a formula that is not precise
     shortening_work_per_node: int = 3_000_000  # to look for a shorter formula once one is exact

@@ -33,19 +33,21 @@ def _joined_chain(operands: list[tuple[Expr, bool]], join: int, inverse: int) ->
     return reduce(lambda so_far, part: call(join if part[1] else inverse, so_far, part[0]), rest, first)
 
 
-def _has_odd_number(expr: Expr) -> bool:
-    """The simplifier makes 1.41 of sqrt(x + x), and such a number is better fitted."""
+def _has_long_fraction(expr: Expr) -> bool:
     return any(isinstance(node, Number) and node.value % 0.5 for node in postorder(expr))
 
 
 def merge_constants(expr: Expr, constants: Collection[str], rename: Callable[[Expr], Expr]) -> Expr:
-    """Replace each largest combination of constants and numbers with what `rename` gives for it."""
+    """Replace each largest combination of constants and numbers with what `rename` gives for it.
+
+    The simplifier makes 1.41 of sqrt(x + x), and such a number is better fitted too.
+    """
 
     def is_constant(part: Expr) -> bool:
         return all(name in constants for name in symbols(part))
 
     if is_constant(expr):
-        return rename(expr) if symbols(expr) or _has_odd_number(expr) else expr
+        return rename(expr) if symbols(expr) or _has_long_fraction(expr) else expr
     if isinstance(expr, Symbol | Number):
         return expr
     for join, inverse in ((ADD, SUB), (MUL, DIV)):
@@ -115,7 +117,7 @@ def snapped(candidate: Candidate, operators: Sequence[int]) -> Candidate:
         return candidate
     merged = _rewritten(candidate, candidate.form(), operators)
     is_shorter = len(merged.fitted.code) < len(candidate.fitted.code) and merged.nats < candidate.nats + 1
-    hides_a_number = _has_odd_number(
+    hides_a_number = _has_long_fraction(
         simplify(candidate.form(), candidate.family.features.positive, operators)
     )
     if is_shorter or (

@@ -16,7 +16,7 @@ from symtask.algorithms.cooperative.terms.views import PLAIN, PRODUCT, TRANSFORM
 from symtask.algorithms.cooperative.variation.postfix_buffer import NO_DONOR
 from symtask.arrays import Integers, Record, Records
 from symtask.expressions.evaluator import BLOCK
-from symtask.expressions.tree import Expr, size
+from symtask.expressions.tree import Expr
 from symtask.fitting.constraints import ConstraintChecker
 from symtask.fitting.extrapolation import stretched
 
@@ -26,7 +26,7 @@ def _guard(features: Features, surrogate: Surrogate, checker: ConstraintChecker 
     if checker:
         box = features.of(checker.box)
         transform = TRANSFORMS[view.kind]
-        if checker.directions and view.kind != PRODUCT and view.known is None:
+        if checker.directions and view.kind != PRODUCT:
             ends = checker.steps(BLOCK // 2)
             steps = features.of(
                 np.hstack(ends if surrogate.unit * (transform.power or 1) > 0 else ends[::-1])
@@ -127,7 +127,7 @@ class Annealer:
 
     @property
     def lifting_size(self) -> int:
-        return (self.view.kind != PLAIN) + (size(self.view.known) // 2 if self.view.known else 0)
+        return int(self.view.kind != PLAIN)
 
     @np.errstate(all="ignore")
     def left_by(self, expr: Expr) -> float:

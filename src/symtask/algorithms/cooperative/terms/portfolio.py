@@ -12,7 +12,6 @@ from symtask.algorithms.cooperative.terms.annealer import Annealer
 from symtask.algorithms.cooperative.terms.annealing.sums import relabel
 from symtask.algorithms.cooperative.terms.jobs import Parcel
 from symtask.algorithms.cooperative.terms.probes import factors_of, wave_of, with_inverse
-from symtask.algorithms.cooperative.terms.reduction import settled_terms
 from symtask.algorithms.cooperative.terms.relevance import input_weights
 from symtask.algorithms.cooperative.terms.starts import guessed_models
 from symtask.algorithms.cooperative.terms.views import PLAIN, PRODUCT, TRANSFORMS, View, build, values_on
@@ -20,24 +19,22 @@ from symtask.algorithms.cooperative.variation.grammar import new_grammar
 from symtask.algorithms.cooperative.variation.postfix_buffer import NO_DONOR
 from symtask.arrays import Records
 from symtask.expressions.operators import WAVES
-from symtask.expressions.tree import Expr, symbols
+from symtask.expressions.tree import Expr
 from symtask.fitting.constraints import ConstraintChecker
 
 SUMS, PRODUCTS = View(PLAIN, wide=True), View(PRODUCT, wide=False)
 # These open once a task has had some work, which most of a thousand tasks never get.
 LATER_VIEWS = (
-    *(View(kind, wide=False) for kind in (PLAIN, "1/y", "y**2", "1/y**2")),
+    *(View(kind, wide=False) for kind in (PLAIN, "1/y")),
     View("log", wide=True),
     View(PRODUCT, wide=True),
 )
-REDUCED_KINDS = (PRODUCT, PLAIN, "1/y", "y**2")
 
 
 class Portfolio:
     def __init__(self, source: int, rules: Rules, checker: ConstraintChecker | None) -> None:
         self.source, self.rules, self.checker = source, rules, checker
         self.annealers: list[Annealer] = []
-        self.is_bold = False
         self.probed: set[tuple[View, Expr]] = set()
 
     def aim(self, features: Features, working: Working) -> None:
@@ -65,8 +62,7 @@ class Portfolio:
         """What these annealers have found is fitted again, and their walkers go on."""
         self.annealers, names = [each for each in self.annealers if each not in former], self.features.names
         for old in former:
-            is_expressible = old.view.known is None or set(symbols(old.view.known)) <= set(names)
-            if is_expressible and (new := self.open(old.view)):
+            if new := self.open(old.view):
                 models = pick_records(old.archive, old.front(0.005 if old.view.wide else 0.1))
                 self.offer(new, pick_records(models, relabel(models, old.features.names, names)))
                 new.virtual_time, new.walkers, new.spent = old.virtual_time, old.walkers, old.spent
@@ -78,12 +74,7 @@ class Portfolio:
         tuning = self.rules.tuning
         if view.wide:
             return view == SUMS or tuning.wide_log_views
-        by_kind = {
-            PLAIN: tuning.narrow_sums or view.known is not None,
-            PRODUCT: True,
-            "1/y": tuning.reciprocal_view,
-        }
-        return by_kind.get(view.kind, tuning.square_views)
+        return {PLAIN: tuning.narrow_sums, "1/y": tuning.reciprocal_view}.get(view.kind, True)
 
     def open(self, view: View) -> Annealer | None:
         is_possible = TRANSFORMS[view.kind].needs <= set(self.rules.operators) and self.is_enabled(view)
@@ -112,7 +103,7 @@ class Portfolio:
 
     @property
     def best_of_sums(self) -> Annealer:
-        sums = [each for each in self.annealers if each.view.kind == PLAIN and each.view.known is None]
+        sums = [each for each in self.annealers if each.view.kind == PLAIN]
         return min(sums or self.annealers, key=lambda annealer: annealer.nats)
 
     def share(self, annealer: Annealer, spent: int) -> float:
@@ -126,9 +117,7 @@ class Portfolio:
         if view.wide:
             behind = (annealer.nats - leader.nats) / annealer.rows
             return max(0.03, math.exp(-15 * behind) * (1 - precise))
-        lasting = {PRODUCT: tuning.main_share, PLAIN: 1.0 if view.known else tuning.main_share}.get(
-            view.kind, tuning.minor_share
-        )
+        lasting = tuning.main_share if view.kind in (PRODUCT, PLAIN) else tuning.minor_share
         fading = tuning.new_share * math.exp(-annealer.spent / tuning.novelty_work)
         return max(precise * (lasting + fading), float(annealer is leader))
 
@@ -159,17 +148,3 @@ class Portfolio:
             self.probed |= {(view, each) for each in new}
             if guesses:
                 self.offer(annealer, guessed_models(features, guesses))
-
-    def subtract(self, formulas: Sequence[Expr]) -> None:
-        """Search y less the terms that are settled. Bold guesses at them and safe ones take turns."""
-        self.is_bold = not self.is_bold
-        guesses = (
-            settled_terms(each, bold) for bold in (self.is_bold, not self.is_bold) for each in formulas
-        )
-        if known := next(filter(None, guesses), None):
-            views = [View(kind, wide=False, known=known) for kind in REDUCED_KINDS]
-            if not any(map(self.find, views)):
-                leader = self.leader
-                self.annealers = [each for each in self.annealers if not each.view.known or each is leader]
-                for view in views:
-                    self.open(view)

@@ -164,8 +164,6 @@ class TaskSearch:
             self.studied_at = self.spent
             plain = portfolio.best_of_sums
             formulas = self.best_fit.expr, self.refitter.tidy(plain.formula(plain.best))
-            if is_precise and self.tuning.subtracting:
-                portfolio.subtract(formulas)
             portfolio.probe(motifs_of(formulas))
 
     def denoise(self) -> None:
@@ -200,11 +198,7 @@ class TaskSearch:
         best = annealer.best
         size, error = self.checked.get(annealer.view, (0, math.inf))
         is_new = best["error"] < error / 100 or (best["size"] < size and best["error"] < 1e-14)
-        if (
-            best["error"]
-            > (self.tuning.nearly_exact if annealer.view.known is None else self.tuning.nearly_exact_rest)
-            or not is_new
-        ):
+        if best["error"] > self.tuning.nearly_exact or not is_new:
             return
         self.checked[annealer.view] = int(best["size"]), float(best["error"])
         fitted = self.refitter.exact_form(annealer.formula(best))
