@@ -13,6 +13,7 @@ EXACT, NOISY, TABLES, WEAK, STUDIES, LAWS, TRANSFER, CLASSES = scoreboard.LINES
 ACTS_ON = {
     "narrow_sums": [EXACT],
     "reciprocal_view": [EXACT],
+    "square_views": [EXACT, NOISY],
     "wide_log_views": [NOISY, TABLES],
     "waves_need_evidence": [NOISY, TABLES],
     "small_terms": [TABLES],

@@ -12,6 +12,7 @@ class Tuning:
     # Views, and what is offered to them.
     narrow_sums: bool = True
     reciprocal_view: bool = True
+    square_views: bool = True
     wide_log_views: bool = True
     waves_need_evidence: bool = True
     small_terms: bool = True

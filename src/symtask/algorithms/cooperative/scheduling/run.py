@@ -153,9 +153,7 @@ class CooperativeRun:
         if not annealer:
             return []
         parcel = self.state.exchange.pack(number, annealer, rng)
-        job = annealer.job(
-            task.source, task.portfolio.grammars[annealer.view.wide], parcel, self.job_seed(), work
-        )
+        job = annealer.job(task.source, task.portfolio.grammar(annealer.view), parcel, self.job_seed(), work)
         self.tickets.append(TermTicket(number, annealer, parcel))
         return [job]
 

@@ -56,7 +56,10 @@ class Ranking:
         return contender.score.nats - self.winner.score.nats
 
     def rivals(self, task: str) -> Sequence[Rival]:
-        return [Rival(task, to_text(each.form()), each.name, self.behind(each)) for each in self.shown]
+        """Two fits of one form can differ in their last digits."""
+        found = [Rival(task, to_text(each.form()), each.name, self.behind(each)) for each in self.shown]
+        chosen = to_text(self.winner.form()) if found else ""
+        return [rival for rival in found if rival.name == GUESS or rival.form != chosen]
 
     def widened(self, estimate: Estimate, place: int) -> Estimate:
         """Rivals that read other inputs are left out, since a table to predict need not have those."""

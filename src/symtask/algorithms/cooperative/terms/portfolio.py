@@ -25,7 +25,7 @@ from symtask.fitting.constraints import ConstraintChecker
 SUMS, PRODUCTS = View(PLAIN, wide=True), View(PRODUCT, wide=False)
 # These open once a task has had some work, which most of a thousand tasks never get.
 LATER_VIEWS = (
-    *(View(kind, wide=False) for kind in (PLAIN, "1/y")),
+    *(View(kind, wide=False) for kind in (PLAIN, "1/y", "y**2", "1/y**2")),
     View("log", wide=True),
     View(PRODUCT, wide=True),
 )
@@ -40,19 +40,25 @@ class Portfolio:
     def aim(self, features: Features, working: Working) -> None:
         """Search these features and this target from now on."""
         self.features, self.working, self.narrow_working = features, working, working
-        rules, weights = self.rules, input_weights(features, working, self.rules.tuning.input_relevance)
-        grammar = new_grammar(rules, weights, features.rows, features.indicators)
-        self.grammars = {False: grammar, True: grammar}  # by whether the view is wide
-        if features.plain > rules.tuning.few_inputs:
-            # A wave then follows any noisy rows, so one must come from a periodogram or a narrow view.
-            plain = tuple(
-                op for op in rules.operators if not (rules.tuning.waves_need_evidence and op in WAVES)
-            )
-            self.grammars[True] = new_grammar(
-                replace(rules, operators=plain), weights, features.rows, features.indicators
-            )
-            self.grammars[True]["keeps_small"] = rules.tuning.small_terms
+        self.input_weights = input_weights(features, working, self.rules.tuning.input_relevance)
+        self.grammars: dict[tuple[bool, bool], Records] = {}
         self._reopen(self.annealers)
+
+    def grammar(self, view: View) -> Records:
+        """Among many inputs a wave follows any noisy rows, so wide views write none of their own."""
+        rules, features = self.rules, self.features
+        is_table = view.wide and features.plain > rules.tuning.few_inputs
+        key = (
+            is_table and rules.tuning.waves_need_evidence,
+            is_table and view == SUMS and rules.tuning.small_terms,
+        )
+        if key not in self.grammars:
+            rules = replace(
+                rules, operators=tuple(op for op in rules.operators if not (key[0] and op in WAVES))
+            )
+            self.grammars[key] = new_grammar(rules, self.input_weights, features.rows, features.indicators)
+            self.grammars[key]["keeps_small"] = key[1]
+        return self.grammars[key]
 
     def aim_narrow(self, working: Working) -> None:
         self.narrow_working = working
@@ -74,7 +80,8 @@ class Portfolio:
         tuning = self.rules.tuning
         if view.wide:
             return view == SUMS or tuning.wide_log_views
-        return {PLAIN: tuning.narrow_sums, "1/y": tuning.reciprocal_view}.get(view.kind, True)
+        by_kind = {PLAIN: tuning.narrow_sums, PRODUCT: True, "1/y": tuning.reciprocal_view}
+        return by_kind.get(view.kind, tuning.square_views)
 
     def open(self, view: View) -> Annealer | None:
         is_possible = TRANSFORMS[view.kind].needs <= set(self.rules.operators) and self.is_enabled(view)
@@ -93,7 +100,7 @@ class Portfolio:
         """Fit and file some models now."""
         if annealer:
             models["donor"] = NO_DONOR
-            job = annealer.job(self.source, self.grammars[annealer.view.wide], Parcel(models), (0,), work=0)
+            job = annealer.job(self.source, self.grammar(annealer.view), Parcel(models), (0,), work=0)
             annealer.absorb(job.run(self.features))
             annealer.rate()
 

@@ -1,4 +1,4 @@
-"""Auxiliary targets. A law that is hard to see in y may be a plain sum in log(y) or 1/y.
+"""Auxiliary targets. A law that is hard to see in y may be a plain sum in log(y), 1/y or y**2.
 
 A view only proposes: its sums are lifted back to formulas for y, then refitted and ranked there.
 """
@@ -13,7 +13,7 @@ from symtask.algorithms.cooperative.features import Features
 from symtask.algorithms.cooperative.objective import NARROW, WIDE, Working
 from symtask.algorithms.cooperative.terms.annealing.sums import MOST_FREE, terms_of
 from symtask.arrays import Floats, Integers, Record
-from symtask.expressions.operators import ABS, ADD, DIV, EXP, LOG, MUL, NEG, POW
+from symtask.expressions.operators import ABS, ADD, DIV, EXP, LOG, MUL, NEG, POW, SQRT
 from symtask.expressions.postfix import decode, encode
 from symtask.expressions.tree import Expr, Number, Symbol, call
 from symtask.fitting.problem import values_of
@@ -34,6 +34,8 @@ TRANSFORMS = {
     PRODUCT: Transform(frozenset({MUL, DIV}), 0.0),
     "log": Transform(frozenset({EXP}), 0.0),
     "1/y": Transform(frozenset({DIV}), -1.0),
+    "y**2": Transform(frozenset({SQRT}), 2.0),
+    "1/y**2": Transform(frozenset({DIV, SQRT}), -2.0),
 }
 
 
@@ -65,7 +67,7 @@ def values_on(features: Features, expr: Expr, rows: int) -> Floats:
 def _transformed(kind: str, ratio: Floats) -> tuple[Floats, Floats] | None:
     """The view's target and its slope, or None if the view cannot give these values back."""
     transform = TRANSFORMS[kind]
-    if kind == "log" and np.mean(ratio < 0) > 0.2:
+    if (kind == "log" or abs(transform.power) == 2) and np.mean(ratio < 0) > 0.2:
         return None
     if transform.power == 0:
         return np.log(np.abs(ratio)), 1 / ratio
