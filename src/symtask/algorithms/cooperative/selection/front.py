@@ -17,7 +17,7 @@ from symtask.errors import InputError
 from symtask.expressions.operators import DIV
 from symtask.expressions.program import Program
 from symtask.expressions.sums import is_long_sum, summed, terms_of, with_logarithms_added, with_offsets_joined
-from symtask.expressions.tree import Expr, size
+from symtask.expressions.tree import Expr, Number, size
 from symtask.fitting.constants.familiar import spelled
 from symtask.fitting.constants.rounding import plain_score, round_constants
 from symtask.fitting.estimate import with_numbers
@@ -51,7 +51,9 @@ def final_score(refitter: Refitter, problem: Problem, fitted: Fitted) -> Score:
     )
     if not tuning.novelty or problem.is_exact(fitted):
         return score
-    score += Score(structure=UNSCALED_NATS * (not is_scalable(fitted.code)))
+    # Beside a free offset a factor of 1 is usual, as in the logarithm of a law.
+    has_offset = any(isinstance(term, Number) for term in terms_of(fitted.expr))
+    score += Score(structure=UNSCALED_NATS * (not (has_offset or is_scalable(fitted.code))))
     if not refitter.is_curve:
         return score + novelty(score.structure, None)
     rate = curve_rate(problem.rows.columns[0], problem.misses(fitted), problem.rows.starts, problem.count)
