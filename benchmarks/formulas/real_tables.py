@@ -7,14 +7,13 @@ Every other table was kept out of tuning.
 import numpy as np
 import pandas as pd
 
-from benchmarks.formulas.tables import shuffled, test_error
+from benchmarks.formulas.tables import OPERON_SECONDS, shuffled, test_error
 from benchmarks.harness.common import text_size
 from benchmarks.harness.public_data import public_table
 from benchmarks.harness.runner import arguments, run_trials
 from benchmarks.harness.tools import ask
 from symtask import Task, search
 
-OPERON_SECONDS = 10
 # A package, a table and its target, then the numeric columns that are not inputs.
 TABLES = """
 carData Prestige prestige census

@@ -67,4 +67,5 @@ def with_logarithms_added(expr: Expr) -> Expr:
         return term
 
     terms = terms_of(expr)
-    return expr if list(map(turned, terms)) == terms else summed(list(map(turned, terms)))
+    written = list(map(turned, terms))
+    return expr if written == terms else summed(written)

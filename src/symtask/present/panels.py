@@ -74,9 +74,9 @@ def term_panel(axes: Axes, model: TaskModel, data: Dataset, term: Program) -> No
     data = data.subset(np.random.default_rng(0).permutation(data.rows)[:MOST_POINTS])
     values = data.outputs(term)[0]
     values -= values.mean()
-    lines = {name: data.columns[data.inputs.index(name)] for name in term.inputs}
-    likeness = pd.DataFrame(lines).rank().corrwith(pd.Series(values).rank()).abs().fillna(0)
-    likeness -= pd.DataFrame(lines).nunique() <= 2  # an indicator is better shown by colour
+    lines = pd.DataFrame({name: data.columns[data.inputs.index(name)] for name in term.inputs})
+    likeness = lines.rank().corrwith(pd.Series(values).rank()).abs().fillna(0)
+    likeness -= lines.nunique() <= 2  # an indicator is better shown by colour
     first, *others = likeness.sort_values(ascending=False, kind="stable").index
     if not data.classes:
         misses = data.target - data.outputs(model.formula.program)[0]

@@ -64,7 +64,7 @@ class Tuning:
     most_wave_inputs: int = 10
     # Shares of the variance that a formula leaves.
     nearly_exact: float = 1e-8  # below it, a full fit sees whether the formula is exact
-    precise: float = 3e-3  # below it, the formula may have some of the law's own terms
+    precise: float = 3e-3  # below it, the parts that it bends are probed early
     first_rough_study: int = 300_000_000  # of a formula that is not precise
     shortening_work_per_node: int = 3_000_000  # to look for a shorter formula once one is exact
 

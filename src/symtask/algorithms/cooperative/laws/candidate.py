@@ -114,11 +114,13 @@ class Candidate:
         family, pool = self.family, self.fitted.pool
         if family.form or not (family.rules and family.rules.tuning.novelty):
             return Score()
+        if not family.is_curve:
+            return novelty(self.score.structure, None)
         columns, target, weights, _ = pool.joined
         precisions = weights * np.repeat(self.fitted.fit.precisions, np.diff(pool.starts))
         misses = (target - self.fitted.predictions()) * np.sqrt(precisions) / pool.deviations
         rate = curve_rate(columns[np.argmin(family.group_constant)], misses, pool.starts, pool.observations)
-        return novelty(self.score.structure, rate if family.is_curve else None)
+        return novelty(self.score.structure, rate)
 
     def is_absurd_among_groups(self) -> bool:
         """Whether some task's formula is, on the other tasks' rows but for what is fixed within each."""

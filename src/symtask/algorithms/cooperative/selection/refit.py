@@ -8,7 +8,6 @@ import numpy as np
 
 from symtask.algorithms.cooperative.objective import Objective
 from symtask.algorithms.cooperative.rules import Rules
-from symtask.algorithms.cooperative.selection.novelty import is_curve
 from symtask.algorithms.cooperative.variation.grammar import SMALL_TERM_NODES
 from symtask.expressions.algebra.simplify import expanded, simplify
 from symtask.expressions.operators import ADD, CONSTANT, DIV, EXP, LOG, MUL, NEG, POW, SQRT, SQUARE, SUB
@@ -28,7 +27,8 @@ REFIT_NATS = 2.0
 class Refitter:
     def __init__(self, objective: Objective, rules: Rules, checker: ConstraintChecker | None) -> None:
         self.objective, self.features = objective, objective.features
-        self.tuning, self.is_curve = rules.tuning, is_curve([objective.dataset], rules)
+        self.tuning = rules.tuning
+        self.is_curve = rules.has_standard_forms and not objective.classifies and self.features.plain == 1
         self.operators, self.max_size, self.checker = rules.printable, rules.max_size, checker
         self.largest_term = rules.largest_term
 
